@@ -1,0 +1,163 @@
+//! The exact sets that overrule the layers: removed keys and the allow-list.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use crate::Key;
+use crate::batch::places;
+use crate::generations::is_live;
+use crate::hash::Digest;
+use crate::key::OwnedKey;
+use crate::layer::blocked;
+use crate::memory::Block;
+use crate::simd::Isa;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Exceptions {
+    /// By the epoch of their removal, so that they expire with the bits that they hide.
+    removed: BTreeMap<u64, HashSet<Digest>>,
+    allowed: HashMap<Digest, OwnedKey>,
+    /// Removals since the last rebuild.
+    pub(crate) recent_removals: u64,
+    screen: Screen,
+}
+
+impl Exceptions {
+    /// True only if there are none. False may also mean that there once were some.
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.screen.blocks.is_empty()
+    }
+
+    /// False if no exception has this hash, which spares working out the rest of the digest.
+    #[inline]
+    pub(crate) fn may_apply(&self, hash: u64) -> bool {
+        !self.is_empty() && blocked::contains(Isa::chosen(), &self.screen.blocks, hash)
+    }
+
+    /// The places of the hashes for which [`may_apply`](Self::may_apply) is true.
+    pub(crate) fn suspects(&self, hashes: &[u64]) -> Vec<usize> {
+        self.suspects_among(hashes, |&hash| hash)
+    }
+
+    /// The same for keys that are yet to be hashed.
+    pub(crate) fn suspects_among<K: Key>(
+        &self,
+        keys: &[K],
+        hash: impl Fn(&K) -> u64,
+    ) -> Vec<usize> {
+        if self.is_empty() {
+            return Vec::new();
+        }
+        let mut passed = vec![false; keys.len()];
+        blocked::contains_many(Isa::chosen(), &self.screen.blocks, keys, hash, &mut passed);
+        places(&passed, true)
+    }
+
+    pub(crate) fn is_removed(&self, digest: Digest) -> bool {
+        self.removed.values().any(|removed| removed.contains(&digest))
+    }
+
+    pub(crate) fn is_allowed(&self, digest: Digest) -> bool {
+        self.allowed.contains_key(&digest)
+    }
+
+    pub(crate) fn applies(&self, digest: Digest) -> bool {
+        self.is_removed(digest) || self.is_allowed(digest)
+    }
+
+    pub(crate) fn removed_by_epoch(&self) -> &BTreeMap<u64, HashSet<Digest>> {
+        &self.removed
+    }
+
+    pub(crate) fn removed(&self) -> impl Iterator<Item = Digest> {
+        self.removed.values().flatten().copied()
+    }
+
+    pub(crate) fn removed_len(&self) -> usize {
+        self.removed.values().map(HashSet::len).sum()
+    }
+
+    pub(crate) fn allowed(&self) -> &HashMap<Digest, OwnedKey> {
+        &self.allowed
+    }
+
+    /// False if the key was removed already.
+    pub(crate) fn remove(&mut self, digest: Digest, now: u64) -> bool {
+        let is_new = !self.is_removed(digest);
+        if is_new {
+            self.removed.entry(now).or_default().insert(digest);
+            self.recent_removals = self.recent_removals.saturating_add(1);
+            self.screen_in(digest);
+        }
+        is_new
+    }
+
+    /// Takes one epoch's removals from a file.
+    pub(crate) fn restore(&mut self, epoch: u64, digests: impl Iterator<Item = Digest>) {
+        self.removed.entry(epoch).or_default().extend(digests);
+        self.rescreen();
+    }
+
+    /// Forgets the removal of a key that has been added again. True if the key would have
+    /// answered "no" whatever the layers said.
+    pub(crate) fn revive(&mut self, digest: Digest) -> bool {
+        let was_removed = self.removed.values_mut().any(|removed| removed.remove(&digest));
+        self.recent_removals = self.recent_removals.saturating_sub(was_removed.into());
+        was_removed || self.is_allowed(digest)
+    }
+
+    /// False if the key was listed already.
+    pub(crate) fn allow(&mut self, digest: Digest, key: OwnedKey) -> bool {
+        let is_new = self.allowed.insert(digest, key).is_none();
+        self.screen_in(digest);
+        is_new
+    }
+
+    /// False if the key was not listed.
+    pub(crate) fn disallow(&mut self, digest: Digest) -> bool {
+        self.allowed.remove(&digest).is_some()
+    }
+
+    pub(crate) fn retain_removed(&mut self, mut keep: impl FnMut(Digest) -> bool) {
+        self.removed.values_mut().for_each(|removed| removed.retain(|&digest| keep(digest)));
+        self.removed.values_mut().for_each(HashSet::shrink_to_fit);
+        self.recent_removals = self.recent_removals.min(self.removed_len() as u64);
+        self.rescreen();
+    }
+
+    /// Forgets removals that are older than every live generation.
+    pub(crate) fn expire(&mut self, now: u64) {
+        self.removed.retain(|&epoch, _| is_live(epoch, now));
+        self.rescreen();
+    }
+
+    fn screen_in(&mut self, digest: Digest) {
+        if self.screen.room == 0 {
+            return self.rescreen();
+        }
+        self.screen.room -= 1;
+        blocked::insert(Isa::chosen(), &mut self.screen.blocks, digest.hash);
+    }
+
+    /// Makes the screen afresh, with room for as many exceptions again.
+    fn rescreen(&mut self) {
+        let len = self.removed_len() + self.allowed.len();
+        let mut blocks = vec![Block::default(); (2 * len).div_ceil(Screen::KEYS_PER_BLOCK)];
+        for digest in self.removed().chain(self.allowed.keys().copied()) {
+            blocked::insert(Isa::chosen(), &mut blocks, digest.hash);
+        }
+        self.screen = Screen { blocks, room: len };
+    }
+}
+
+/// A small filter over the hashes of all exceptions. It keeps all but about one other key in a
+/// thousand away from the hash tables, at the speed of the blocked kernel.
+#[derive(Clone, Debug, Default)]
+struct Screen {
+    blocks: Vec<Block>,
+    room: usize,
+}
+
+impl Screen {
+    const KEYS_PER_BLOCK: usize = 32;
+}

@@ -1,0 +1,43 @@
+//! Keys to 64 bits. Every value here is part of the file format.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::KeyRef;
+
+/// 2^64 divided by the golden ratio.
+pub(crate) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// A bijection in which every input bit affects every output bit. It needs no wide multiply,
+/// so a loop of them vectorises.
+#[inline(always)]
+pub(crate) fn mix(mut x: u64) -> u64 {
+    const MULTIPLIER: u64 = 0xd6e8_feb8_6659_fd93;
+    x = (x ^ (x >> 32)).wrapping_mul(MULTIPLIER);
+    x = (x ^ (x >> 32)).wrapping_mul(MULTIPLIER);
+    x ^ (x >> 32)
+}
+
+/// The hash that the layers see.
+#[inline(always)]
+pub(crate) fn hash(key: KeyRef<'_>, seed: u64) -> u64 {
+    match key {
+        KeyRef::Bytes(bytes) => xxh3_64_with_seed(bytes, seed),
+        // Mixed, so that seeds 0 and 1 do not merely swap neighbouring integers.
+        KeyRef::Int(int) => mix(int ^ mix(seed.wrapping_add(GOLDEN))),
+    }
+}
+
+/// 128 bits that stand for a key in the exact sets, so that those need not hold it in clear.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Digest {
+    /// What the layers see.
+    pub(crate) hash: u64,
+    /// The same function under another seed.
+    pub(crate) check: u64,
+}
+
+impl Digest {
+    pub(crate) fn of(key: KeyRef<'_>, seed: u64) -> Self {
+        Self { hash: hash(key, seed), check: hash(key, seed ^ GOLDEN) }
+    }
+}

@@ -1,0 +1,218 @@
+//! The blocked kernel: a hash picks one cache line, and one bit in each of its eight words.
+//!
+//! Every function needs between 1 and [`MAX_BLOCKS`] blocks.
+#![allow(unsafe_code)]
+
+use super::lanes::Lanes;
+use crate::hash::{GOLDEN, mix};
+use crate::memory::{BLOCK_BYTES, Block};
+use crate::simd::{Isa, dispatch, prefetch};
+use crate::{Key, KeyRef};
+
+/// 256 GiB. A count of 32 bits lets vector code pick the block with two narrow multiplies.
+pub(crate) const MAX_BLOCKS: u64 = u32::MAX as u64;
+
+/// Keys hashed in one vectorised step.
+const GROUP: usize = 16;
+/// Groups between hashing a key and probing its block.
+const DEPTH: usize = 8;
+/// Up to this size the blocks are in the second-level cache, and prefetching only costs.
+const NEAR_BLOCKS: usize = (256 << 10) / BLOCK_BYTES;
+
+/// The hash that picks a key's block and bits for one of its lines.
+#[inline(always)]
+pub(crate) fn line_hash(hash: u64, line: u32) -> u64 {
+    match line {
+        0 => hash,
+        _ => mix(hash.wrapping_add(GOLDEN.wrapping_mul(line.into()))),
+    }
+}
+
+/// The top half of `hash * blocks`.
+#[inline(always)]
+pub(crate) fn block_index(hash: u64, blocks: usize) -> usize {
+    ((u128::from(hash) * blocks as u128) >> 64) as usize
+}
+
+/// The same as [`block_index`], in a form that vectorises.
+#[inline(always)]
+fn narrow_block_index(hash: u64, blocks: u32) -> usize {
+    let (high, low, blocks) = (hash >> 32, hash & 0xffff_ffff, u64::from(blocks));
+    ((high * blocks + ((low * blocks) >> 32)) >> 32) as usize
+}
+
+/// The keys of one block share the top of their hash; the product spreads the rest over it.
+#[inline(always)]
+pub(super) fn picks(hash: u64) -> u64 {
+    hash.wrapping_mul(GOLDEN)
+}
+
+#[inline]
+pub(crate) fn contains(isa: Isa, blocks: &[Block], hash: u64) -> bool {
+    let (block, picks) = (&blocks[block_index(hash, blocks.len())], picks(hash));
+    dispatch!(isa, lanes => lanes.missing(block, picks) == 0)
+}
+
+/// True if a bit was clear.
+#[inline]
+pub(crate) fn insert(isa: Isa, blocks: &mut [Block], hash: u64) -> bool {
+    let (block, picks) = (&mut blocks[block_index(hash, blocks.len())], picks(hash));
+    dispatch!(isa, lanes => lanes.set(block, picks) != 0)
+}
+
+/// Answers for each key. The kernel calls `hash` itself so that hashing hides in the wait for
+/// memory; for keys that are hashes already, it is the identity.
+pub(crate) fn contains_many<K: Key>(
+    isa: Isa,
+    blocks: &[Block],
+    keys: &[K],
+    hash: impl Fn(&K) -> u64,
+    answers: &mut [bool],
+) {
+    dispatch!(isa, lanes => pipeline::<K, true>(blocks, keys, hash, answers, #[inline(always)] |block, picks| {
+        // SAFETY: the pipeline passes only pointers into `blocks`.
+        lanes.missing(unsafe { &*block }, picks)
+    }));
+}
+
+/// Adds the keys in order, and says of each whether one of its bits was clear.
+pub(crate) fn insert_many<K: Key>(
+    isa: Isa,
+    blocks: &mut [Block],
+    keys: &[K],
+    hash: impl Fn(&K) -> u64,
+    new: &mut [bool],
+) {
+    let blocks: *mut [Block] = blocks;
+    dispatch!(isa, lanes => pipeline::<K, false>(blocks, keys, hash, new, #[inline(always)] |block, picks| {
+        // SAFETY: the pipeline passes only pointers into `blocks`, which is borrowed mutably.
+        lanes.set(unsafe { &mut *block.cast_mut() }, picks)
+    }));
+}
+
+/// Where the keys of one group go.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Probes {
+    offset_bytes: [usize; GROUP],
+    picks: [u64; GROUP],
+}
+
+/// Each step hashes one group of keys, prefetches the blocks of the group before it, and probes
+/// those of the oldest group in flight. An answer is whether `probe` returned zero, or with
+/// `IF_ZERO` false the opposite.
+#[inline(always)]
+fn pipeline<K: Key, const IF_ZERO: bool>(
+    blocks: *const [Block],
+    keys: &[K],
+    hash: impl Fn(&K) -> u64,
+    answers: &mut [bool],
+    probe: impl Fn(*const Block, u64) -> u8,
+) {
+    assert!((1..=MAX_BLOCKS).contains(&(blocks.len() as u64)) && keys.len() == answers.len());
+    let (first, len) = (blocks.cast::<Block>(), blocks.len());
+    let (groups, last_keys) = keys.as_chunks::<GROUP>();
+    let (answer_groups, last_answers) = answers.as_chunks_mut::<GROUP>();
+    let mut ring = [Probes::default(); DEPTH];
+
+    for step in 0..groups.len() + DEPTH - 1 {
+        for key in groups.get(step + DEPTH / 2).into_iter().flatten() {
+            if let KeyRef::Bytes(bytes) = key.as_key() {
+                prefetch(bytes.as_ptr());
+            }
+        }
+        if let Some(group) = groups.get(step) {
+            let mut hashes = [0; GROUP];
+            for (slot, key) in hashes.iter_mut().zip(group) {
+                *slot = hash(key);
+            }
+            let probes = &mut ring[step % DEPTH];
+            for (i, hash) in hashes.into_iter().enumerate() {
+                probes.offset_bytes[i] = narrow_block_index(hash, len as u32) * BLOCK_BYTES;
+                probes.picks[i] = picks(hash);
+            }
+        }
+        if len > NEAR_BLOCKS && (1..=groups.len()).contains(&step) {
+            for offset in ring[(step - 1) % DEPTH].offset_bytes {
+                prefetch(first.wrapping_byte_add(offset));
+            }
+        }
+        if let Some(answers) = answer_groups.get_mut(step.wrapping_sub(DEPTH - 1)) {
+            let probes = &ring[(step + 1) % DEPTH];
+            for (i, answer) in answers.iter_mut().enumerate() {
+                let block = first.wrapping_byte_add(probes.offset_bytes[i]);
+                *answer = (probe(block, probes.picks[i]) == 0) == IF_ZERO;
+            }
+        }
+    }
+    for (key, answer) in last_keys.iter().zip(last_answers) {
+        let hash = hash(key);
+        *answer = (probe(first.wrapping_add(block_index(hash, len)), picks(hash)) == 0) == IF_ZERO;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One bit at a time, straight from the format's description.
+    fn oracle_insert(blocks: &mut [Block], hash: u64) -> bool {
+        let block = &mut blocks[block_index(hash, blocks.len())];
+        let before = *block;
+        for word in 0..8 {
+            block.0[word] |= 1 << ((hash.wrapping_mul(GOLDEN) >> (8 * word)) & 63);
+        }
+        *block != before
+    }
+
+    #[test]
+    fn every_instruction_set_sets_and_finds_the_same_bits() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let sizes = (0..200).map(|keys| (1 + keys / 60, keys)).chain([(NEAR_BLOCKS + 3, 200_003)]);
+        for (len, keys) in sizes {
+            let hashes: Vec<u64> = (0..keys).map(|_| mix(rng.u64(..2 * keys as u64))).collect();
+            let queries: Vec<u64> = (0..2 * keys as u64).map(mix).collect();
+            let mut expected = vec![Block::default(); len];
+            let new: Vec<bool> = hashes.iter().map(|&h| oracle_insert(&mut expected, h)).collect();
+            let held = |&h: &u64| {
+                let at = block_index(h, len);
+                let block = expected[at];
+                let changed = oracle_insert(&mut expected, h);
+                expected[at] = block;
+                !changed
+            };
+            let held: Vec<bool> = queries.iter().map(held).collect();
+
+            for isa in Isa::available() {
+                let mut blocks = vec![Block::default(); len];
+                let singly: Vec<bool> =
+                    hashes.iter().map(|&h| insert(isa, &mut blocks, h)).collect();
+                assert!(singly == new && blocks == expected, "{isa:?}, one by one, {keys} keys");
+
+                blocks.fill(Block::default());
+                let mut answers = vec![false; keys];
+                insert_many(isa, &mut blocks, &hashes, |&h| h, &mut answers);
+                assert!(answers == new && blocks == expected, "{isa:?}, a batch of {keys}");
+
+                let mut answers = vec![false; queries.len()];
+                contains_many(isa, &blocks, &queries, |&h| h, &mut answers);
+                assert!(answers == held, "{isa:?}, lookups among {keys}");
+                assert!(queries.iter().map(|&h| contains(isa, &blocks, h)).eq(answers));
+            }
+        }
+    }
+
+    #[test]
+    fn blocks_are_picked_evenly_up_to_the_largest_layer() {
+        for blocks in [1 << 22, (1 << 23) + 1, 1 << 24, 3 << 24, MAX_BLOCKS as usize] {
+            let mut sixteenths = [0; 16];
+            for hash in (0..160_000).map(mix) {
+                let index = block_index(hash, blocks);
+                assert_eq!(narrow_block_index(hash, blocks as u32), index);
+                sixteenths[index * 16 / blocks] += 1;
+            }
+            assert!(sixteenths.iter().all(|n| (9_500..10_500).contains(n)), "{sixteenths:?}");
+            assert_eq!(narrow_block_index(u64::MAX, blocks as u32), blocks - 1);
+        }
+    }
+}
