@@ -1,0 +1,65 @@
+//! One file for each command, with its arguments.
+
+mod add;
+mod allow;
+mod build;
+mod check;
+mod completions;
+mod dedupe;
+mod info;
+mod merge;
+mod options;
+mod plan;
+mod rebuild;
+mod remove;
+mod verify;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+/// Build, check and dedupe lists of up to billions of keys, in about ten bits each.
+#[derive(clap::Parser)]
+#[command(
+    name = "bloomline",
+    version,
+    after_help = "\
+Examples:
+  bloomline build spam.bloom addresses.txt.gz
+  bloomline check spam.bloom -k someone@example.org
+  crawl | bloomline dedupe --state seen.bloom"
+)]
+pub(crate) enum Cli {
+    Plan(plan::Plan),
+    Build(build::Build),
+    Add(add::Add),
+    Check(check::Check),
+    Dedupe(dedupe::Dedupe),
+    Remove(remove::Remove),
+    Allow(allow::Allow),
+    Rebuild(rebuild::Rebuild),
+    Merge(merge::Merge),
+    Info(info::Info),
+    Verify(verify::Verify),
+    Completions(completions::Completions),
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Check(command) => return command.run(),
+            Self::Plan(command) => command.run(),
+            Self::Build(command) => command.run(),
+            Self::Add(command) => command.run(),
+            Self::Dedupe(command) => command.run(),
+            Self::Remove(command) => command.run(),
+            Self::Allow(command) => command.run(),
+            Self::Rebuild(command) => command.run(),
+            Self::Merge(command) => command.run(),
+            Self::Info(command) => command.run(),
+            Self::Verify(command) => command.run(),
+            Self::Completions(command) => command.run(),
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+}

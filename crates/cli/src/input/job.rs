@@ -1,0 +1,199 @@
+//! Working on batches in parallel, and finishing them in input order.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Error, Result, anyhow};
+use indicatif::{HumanCount, ProgressBar};
+
+use super::batch::{Batch, Splitter};
+use super::chunks::{Chunk, Chunks, LongLine};
+use crate::output;
+
+/// Reading is serial, and keeps no more than this many busy.
+const MAX_WORKERS: usize = 8;
+const UNPOISONED: &str = "a worker's panic ends the job";
+
+/// Threads that each read a chunk, split it, and give the batch to the command's function. That
+/// does what it can alone, then takes its [`Turn`] at the shared state. A batch so stays in one
+/// core's cache from reading to writing.
+///
+/// The threads are never joined, because one may be blocked on a pipe when another fails.
+pub(crate) struct Job<S> {
+    turns: Arc<Turns<S>>,
+    outcome: Receiver<Result<()>>,
+    progress: ProgressBar,
+}
+
+struct Turns<S> {
+    order: Mutex<Order<S>>,
+    advanced: Condvar,
+}
+
+struct Order<S> {
+    /// The number of the batch whose turn it is. After an error it stays, and no later one runs.
+    next: u64,
+    /// Lines of the present list in earlier batches.
+    lines: u64,
+    skipped: u64,
+    /// `None` once the job's owner has taken it back.
+    state: Option<S>,
+}
+
+/// A command's own objection to one key of a batch. The job adds its file and line.
+#[derive(Debug, thiserror::Error)]
+#[error("{reason}")]
+pub(crate) struct Refused {
+    pub(crate) index: usize,
+    pub(crate) reason: &'static str,
+}
+
+/// One batch's place in the queue for the shared state.
+pub(crate) struct Turn<'a, S> {
+    turns: &'a Turns<S>,
+    number: u64,
+    held: Option<MutexGuard<'a, Order<S>>>,
+}
+
+impl<S> Turn<'_, S> {
+    /// Waits until all earlier batches are done. The state is then this batch's until it returns.
+    pub(crate) fn take(&mut self) -> &mut S {
+        self.order().state.as_mut().expect("a turn comes only while there is state")
+    }
+
+    fn order(&mut self) -> &mut Order<S> {
+        self.held.get_or_insert_with(|| {
+            let order = self.turns.order.lock().expect(UNPOISONED);
+            let must_wait =
+                |order: &mut Order<S>| order.next != self.number || order.state.is_none();
+            self.turns.advanced.wait_while(order, must_wait).expect(UNPOISONED)
+        })
+    }
+}
+
+impl<S: Send + 'static> Job<S> {
+    pub(super) fn start(
+        chunks: Chunks,
+        splitter: Splitter,
+        state: S,
+        work: impl Fn(&Batch<'_>, &mut Turn<'_, S>) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let order = Mutex::new(Order { next: 0, lines: 0, skipped: 0, state: Some(state) });
+        let turns = Arc::new(Turns { order, advanced: Condvar::new() });
+        let (progress, (sender, outcome)) = (chunks.progress.clone(), channel());
+        let shared = Arc::new((Mutex::new((chunks, 0)), work));
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS) {
+            let (turns, shared, sender) = (Arc::clone(&turns), Arc::clone(&shared), sender.clone());
+            thread::spawn(move || {
+                let outcome = catch_unwind(AssertUnwindSafe(|| {
+                    serve(&shared.0, splitter, &turns, &shared.1)
+                }));
+                sender.send(outcome.unwrap_or_else(|_| Err(anyhow!("a worker thread panicked"))))
+            });
+        }
+        Self { turns, outcome, progress }
+    }
+
+    /// Waits for the end of the input, and gives back the state.
+    pub(crate) fn finish(self) -> Result<S> {
+        self.outcome.recv()??;
+        let mut order = self.turns.order.lock().expect(UNPOISONED);
+        self.progress.finish_and_clear();
+        if order.skipped > 0 {
+            output::tell(format_args!("invalid lines skipped: {}", HumanCount(order.skipped)));
+        }
+        Ok(order.state.take().expect("taking the state consumes the job"))
+    }
+
+    /// How the job ended, if it does within `patience`.
+    pub(crate) fn outcome(&self, patience: Duration) -> Option<Result<()>> {
+        self.outcome.recv_timeout(patience).ok()
+    }
+
+    /// Lends the state between two batches. `None` if a batch keeps it for all of `patience`, as
+    /// one does whose output nobody reads.
+    pub(crate) fn pause<T>(&self, patience: Duration, act: impl FnOnce(&mut S) -> T) -> Option<T> {
+        self.between_batches(patience)?.state.as_mut().map(act)
+    }
+
+    /// As [`pause`](Self::pause), but takes the state for good: no later batch gets its turn.
+    pub(crate) fn stop(self, patience: Duration) -> Option<S> {
+        self.between_batches(patience)?.state.take()
+    }
+
+    fn between_batches(&self, patience: Duration) -> Option<MutexGuard<'_, Order<S>>> {
+        let start = Instant::now();
+        while start.elapsed() < patience {
+            if let Ok(order) = self.turns.order.try_lock() {
+                return Some(order);
+            }
+            thread::sleep(Duration::from_micros(200));
+        }
+        None
+    }
+}
+
+impl<S> Drop for Job<S> {
+    fn drop(&mut self) {
+        self.progress.finish_and_clear();
+    }
+}
+
+/// One worker's life. It returns in its turn, at the end of the input or with the first error.
+fn serve<S>(
+    source: &Mutex<(Chunks, u64)>,
+    splitter: Splitter,
+    turns: &Turns<S>,
+    work: &impl Fn(&Batch<'_>, &mut Turn<'_, S>) -> Result<()>,
+) -> Result<()> {
+    let mut chunk = Chunk::default();
+    loop {
+        let (has_more, number) = {
+            let (chunks, count) = &mut *source.lock().expect(UNPOISONED);
+            *count += 1;
+            (chunks.next(&mut chunk), *count - 1)
+        };
+        let mut turn = Turn { turns, number, held: None };
+        let batch = splitter.split(&chunk);
+        let is_last = !matches!(has_more, Ok(true));
+        let result =
+            has_more.and_then(|has_more| if has_more { work(&batch, &mut turn) } else { Ok(()) });
+
+        let order = turn.order();
+        if chunk.starts_list {
+            order.lines = 0;
+        }
+        result.map_err(|error| locate(error, &chunk, &batch, order.lines))?;
+        if is_last {
+            return Ok(());
+        }
+        order.lines += batch.lines;
+        order.skipped += batch.skipped;
+        order.next += 1;
+        drop(turn);
+        turns.advanced.notify_all();
+    }
+}
+
+/// Puts the file, the line and the key before an error that is about one.
+fn locate(error: Error, chunk: &Chunk, batch: &Batch<'_>, lines_before: u64) -> Error {
+    const SHOWN_BYTES: usize = 80;
+    if error.is::<LongLine>() {
+        return error.context(format!("{}:{}", chunk.name, lines_before + 1));
+    }
+    let about_key = error.downcast_ref().and_then(bloomline::Error::key_index);
+    let Some(index) = about_key.or(error.downcast_ref().map(|refused: &Refused| refused.index))
+    else {
+        return error;
+    };
+    let key = batch.keys[index];
+    let more = if key.len() > SHOWN_BYTES { "..." } else { "" };
+    let key = format!("{:?}{more}", String::from_utf8_lossy(&key[..key.len().min(SHOWN_BYTES)]));
+    error.context(match batch.lines_before(index) {
+        Some(lines) => format!("{}:{}: {key}", chunk.name, lines_before + lines + 1),
+        None => key,
+    })
+}

@@ -1,0 +1,144 @@
+//! Where keys come from: files, pipes and arguments, read in batches on several threads.
+
+mod batch;
+mod chunks;
+mod decode;
+mod job;
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, stdin, stdout};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use bloomline::KeyRule;
+use indicatif::{ProgressBar, ProgressStyle};
+use same_file::Handle;
+
+pub(crate) use self::batch::Batch;
+use self::batch::Splitter;
+use self::chunks::Chunks;
+pub(crate) use self::job::{Job, Refused, Turn};
+use crate::filter_file::named;
+
+/// The keys of a command.
+#[derive(clap::Args)]
+pub(crate) struct Lists {
+    /// Files with one key a line: plain, gzip or zstd. With none, or -, standard input
+    #[arg(value_name = "LIST")]
+    paths: Vec<PathBuf>,
+
+    /// A key, in place of a list. May be repeated
+    #[arg(
+        short,
+        long = "key",
+        value_name = "KEY",
+        conflicts_with = "paths",
+        allow_hyphen_values = true
+    )]
+    keys: Vec<OsString>,
+}
+
+/// The keys of a command that stores them, and so must refuse or skip invalid ones.
+#[derive(clap::Args)]
+pub(crate) struct Entries {
+    #[command(flatten)]
+    pub(crate) lists: Lists,
+
+    /// Pass over lines that do not fit the key rule, and report how many
+    #[arg(long)]
+    skip_invalid: bool,
+}
+
+impl Lists {
+    /// Whether the keys are the few on the command line.
+    pub(crate) fn are_arguments(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    /// Whether no list and no key was named.
+    pub(crate) fn are_implicit(&self) -> bool {
+        self.paths.is_empty() && self.keys.is_empty()
+    }
+
+    /// Refuses to go on if writing `path` would destroy one of the lists.
+    pub(crate) fn protect_from(&self, path: &Path) -> Result<()> {
+        Handle::from_path(path)
+            .map_or(Ok(()), |target| self.protect_from_handle(&target, &path.display()))
+    }
+
+    fn protect_from_handle(&self, target: &Handle, name: &dyn std::fmt::Display) -> Result<()> {
+        // Opening anything but a regular file may block, or take data from it.
+        let is_target = |path: &PathBuf| match is_stdin(path) {
+            true => Handle::stdin().is_ok_and(|list| list == *target),
+            false => path.is_file() && Handle::from_path(path).is_ok_and(|list| list == *target),
+        };
+        let is_file = target.as_file().metadata()?.is_file();
+        ensure!(
+            !(is_file && self.paths().iter().any(is_target)),
+            "{name} is also one of the lists"
+        );
+        Ok(())
+    }
+
+    /// Starts to read for a command that prints lines. `work` gets each batch: see [`Job`].
+    pub(crate) fn start<S: Send + 'static>(
+        self,
+        rule: KeyRule,
+        state: S,
+        work: impl Fn(&Batch<'_>, &mut Turn<'_, S>) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<Job<S>> {
+        // With `>> list`, the command would read what it writes.
+        self.protect_from_handle(&Handle::stdout()?, &"standard output")?;
+        let chunks = self.chunks(!stdout().is_terminal())?;
+        Ok(Job::start(chunks, Splitter { rule, skip_invalid: false }, state, work))
+    }
+
+    fn paths(&self) -> Vec<PathBuf> {
+        if self.are_implicit() { vec!["-".into()] } else { self.paths.clone() }
+    }
+
+    /// Fails at once, not an hour in, if a list is missing.
+    fn chunks(self, may_show_progress: bool) -> Result<Chunks> {
+        let paths = self.paths();
+        let mut total_bytes = Some(0);
+        for path in &paths {
+            let found = (!is_stdin(path)).then(|| named(path, path.metadata())).transpose()?;
+            let len = found.filter(|found| found.is_file()).map(|found| found.len());
+            total_bytes = total_bytes.zip(len).map(|(total, len)| total + len);
+        }
+        let is_typed = paths.iter().any(|path| is_stdin(path)) && stdin().is_terminal();
+        let progress = match total_bytes {
+            _ if !may_show_progress || is_typed || self.are_arguments() => ProgressBar::hidden(),
+            Some(total) => styled(
+                ProgressBar::new(total),
+                "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
+            ),
+            None => styled(
+                ProgressBar::no_length(),
+                "{spinner} {decimal_bytes}, {decimal_bytes_per_sec}",
+            ),
+        };
+        Ok(Chunks::new(paths, self.keys, progress))
+    }
+}
+
+impl Entries {
+    /// Reads all the keys into `state`, and gives it back. `work` gets each batch: see [`Job`].
+    pub(crate) fn read<S: Send + 'static>(
+        self,
+        rule: KeyRule,
+        state: S,
+        work: impl Fn(&Batch<'_>, &mut Turn<'_, S>) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<S> {
+        let splitter = Splitter { rule, skip_invalid: self.skip_invalid };
+        Job::start(self.lists.chunks(true)?, splitter, state, work).finish()
+    }
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
+    bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+}

@@ -1,0 +1,23 @@
+//! The `bloomline` command. It parses, calls the library and prints.
+
+mod commands;
+mod filter_file;
+mod input;
+mod output;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    match commands::Cli::parse().run() {
+        Ok(code) => code,
+        // Whoever reads the output has all that they want, as with `| head`.
+        Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::tell(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
