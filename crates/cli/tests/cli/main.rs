@@ -3,6 +3,8 @@
 mod commands;
 mod dedupe;
 mod files;
+mod foreign;
 mod input;
+mod real_keys;
 mod removal;
 mod support;

@@ -1,0 +1,1 @@
+//! Key rules. Their output is part of the file format.

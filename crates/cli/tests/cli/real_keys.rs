@@ -1,0 +1,1 @@
+//! Key rules, tables and spelling.

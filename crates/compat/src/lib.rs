@@ -1,0 +1,1 @@
+//! Other systems' Bloom filters, bit for bit.
