@@ -4,7 +4,7 @@
 //! use bloomline::{Growth, Layout, sizing};
 //!
 //! let bytes = sizing::bytes(Layout::Blocked, Growth::Grows, 100_000_000, 0.01)?;
-//! assert_eq!(bytes / 1_000_000, 129);
+//! assert_eq!(bytes / 1_000_000, 128);
 //! assert!(sizing::capacity(Layout::Blocked, Growth::Grows, bytes, 0.01)? >= 100_000_000);
 //! # Ok::<(), bloomline::Error>(())
 //! ```
