@@ -28,15 +28,17 @@ pub(crate) trait Contender {
     fn contains(&self, keys: Keys<'_>, call: Call, answers: &mut [bool]);
 }
 
-/// In the order of [`NAMES`].
-pub(crate) fn all(capacity: u64) -> [Box<dyn Contender>; 4] {
-    [
-        Box::new(bloomline::Filter::new(capacity, RATE).unwrap()),
-        Box::new(Boost::new(capacity)),
-        // It takes no rate. Parquet's table gives 10.5 bits a key for 1%.
-        Box::new(sbbf_rs_safe::Filter::new(21, capacity as usize / 2)),
-        Box::new(fastbloom::BloomFilter::with_false_pos(RATE).expected_items(capacity as usize)),
-    ]
+/// The filter at a place in [`NAMES`].
+pub(crate) fn new(contender: usize, capacity: u64) -> Box<dyn Contender> {
+    match contender {
+        0 => Box::new(bloomline::Filter::new(capacity, RATE).unwrap()),
+        1 => Box::new(Boost::new(capacity)),
+        // It takes no rate. At 10.5 bits a key it measures 1%.
+        2 => Box::new(sbbf_rs_safe::Filter::new(21, capacity as usize / 2)),
+        _ => {
+            Box::new(fastbloom::BloomFilter::with_false_pos(RATE).expected_items(capacity as usize))
+        }
+    }
 }
 
 /// Compiles `$body` for each type of key, with the slice in `$slice`.

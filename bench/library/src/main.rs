@@ -30,10 +30,29 @@ fn main() {
             &[&[""], &NAMES[..], &["bare read"]].concat(),
         );
         let timed = PASS.min(capacity / CASES.len() as u64);
+        let text = [0, 1].map(|case| keys::lines(members(case, timed), keys::address));
+        let text = text.each_ref().map(|text| keys::split(text));
+        let integers =
+            [2, 3].map(|case| members(case, timed).map(keys::integer).collect::<Vec<_>>());
+        let added = [
+            Keys::Text(&text[0]),
+            Keys::Text(&text[1]),
+            Keys::Integers(&integers[0]),
+            Keys::Integers(&integers[1]),
+        ];
+
         let mut inserts = [[f64::INFINITY; NAMES.len()]; CASES.len()];
-        let rounds =
-            (0..(30_000_000 / capacity).clamp(1, 60)).map(|_| fill(capacity, timed, &mut inserts));
-        let filters = rounds.last().unwrap();
+        let filters = std::array::from_fn(|at| {
+            let rounds = (0..(20_000_000 / capacity).clamp(1, 40)).map(|_| {
+                let mut filter = nearly_full(at, capacity, timed);
+                for (case, (_, call, _)) in CASES.into_iter().enumerate() {
+                    let time = seconds(|| filter.insert(added[case], call)) * 1e9 / timed as f64;
+                    inserts[case][at] = time.min(inserts[case][at]);
+                }
+                filter
+            });
+            rounds.reduce(|_, last| last).unwrap()
+        });
         let rates = look_up(&filters, capacity, timed);
         for ((case, ..), times) in CASES.iter().zip(inserts) {
             row(&format!("insert, {case}"), times, None);
@@ -69,23 +88,22 @@ fn members(case: usize, timed: u64) -> Range<u64> {
     start..start + timed
 }
 
-/// Fills new filters to their capacity, timing the last keys.
-fn fill(capacity: u64, timed: u64, best: &mut [Times]) -> [Box<dyn Contender>; 4] {
-    let mut filters = contenders::all(capacity);
+/// A new filter with room left for just the timed keys.
+fn nearly_full(contender: usize, capacity: u64, timed: u64) -> Box<dyn Contender> {
+    let mut filter = contenders::new(contender, capacity);
     let untimed = members(CASES.len(), capacity - timed * CASES.len() as u64);
-    for start in untimed.clone().step_by(PASS as usize) {
-        with_keys(start..untimed.end.min(start + PASS), false, |keys| {
-            filters.iter_mut().for_each(|filter| filter.insert(keys, Call::Batch));
+    for start in untimed.clone().step_by(10_000) {
+        with_keys(start..untimed.end.min(start + 10_000), false, |keys| {
+            filter.insert(keys, Call::Batch)
         });
     }
-    for (case, (_, call, is_text)) in CASES.into_iter().enumerate() {
-        with_keys(members(case, timed), is_text, |keys| {
-            for (filter, best) in filters.iter_mut().zip(&mut best[case]) {
-                *best = best.min(seconds(|| filter.insert(keys, call)) * 1e9 / timed as f64);
-            }
-        });
-    }
-    filters
+    filter
+}
+
+/// Nanoseconds a key. A short pass is repeated, so that a filter which fits the cache is in it.
+fn time_pass(len: u64, mut pass: impl FnMut()) -> f64 {
+    let repeats = (PASS / 2).div_ceil(len);
+    seconds(|| (0..repeats).for_each(|_| pass())) * 1e9 / (repeats * len) as f64
 }
 
 /// Prints the lookup rows, and returns each contender's mean false-positive rate.
@@ -97,17 +115,16 @@ fn look_up(filters: &[Box<dyn Contender>; 4], capacity: u64, timed: u64) -> Time
         let (mut best, mut bare) = ([f64::INFINITY; NAMES.len()], None::<f64>);
         let queries = keys::queries(timed, len).map(|number| members(case, timed).start + number);
         with_keys(queries, is_text, |keys| {
-            let rounds = (8_000_000 / len).min(60);
-            for round in 0..rounds {
+            for round in 0..5 {
                 for (at, filter) in filters.iter().enumerate() {
-                    let time = seconds(|| filter.contains(keys, call, &mut answers));
-                    best[at] = best[at].min(time * 1e9 / len as f64);
+                    best[at] =
+                        best[at].min(time_pass(len, || filter.contains(keys, call, &mut answers)));
                     if round == 0 {
                         rates[at] += measured_rate(NAMES[at], &answers) / CASES.len() as f64;
                     }
                 }
                 if let (Keys::Integers(keys), Call::Batch) = (keys, call) {
-                    let time = seconds(|| limit::read_lines(&memory, keys)) * 1e9 / len as f64;
+                    let time = time_pass(len, || limit::read_lines(&memory, keys));
                     bare = Some(bare.map_or(time, |bare| bare.min(time)));
                 }
             }

@@ -22,8 +22,8 @@ pub(crate) fn mix(mut x: u64) -> u64 {
 pub(crate) fn hash(key: KeyRef<'_>, seed: u64) -> u64 {
     match key {
         KeyRef::Bytes(bytes) => xxh3_64_with_seed(bytes, seed),
-        // Mixed, so that seeds 0 and 1 do not merely swap neighbouring integers.
-        KeyRef::Int(int) => mix(int ^ mix(seed.wrapping_add(GOLDEN))),
+        // Spread, so that seeds 0 and 1 do not merely swap neighbouring integers.
+        KeyRef::Int(int) => mix(int ^ seed.wrapping_add(1).wrapping_mul(GOLDEN)),
     }
 }
 

@@ -4,9 +4,11 @@
 #![allow(unsafe_code)]
 
 use super::lanes::Lanes;
+#[cfg(target_arch = "x86_64")]
+use super::lanes::avx512;
 use crate::hash::{GOLDEN, mix};
 use crate::memory::{BLOCK_BYTES, Block};
-use crate::simd::{Isa, dispatch, prefetch};
+use crate::simd::{Isa, dispatch, out_of_line, prefetch};
 use crate::{Key, KeyRef};
 
 /// 256 GiB. A count of 32 bits lets vector code pick the block with two narrow multiplies.
@@ -47,17 +49,25 @@ pub(super) fn picks(hash: u64) -> u64 {
     hash.wrapping_mul(GOLDEN)
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn contains(isa: Isa, blocks: &[Block], hash: u64) -> bool {
     let (block, picks) = (&blocks[block_index(hash, blocks.len())], picks(hash));
-    dispatch!(isa, lanes => lanes.missing(block, picks) == 0)
+    match isa {
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512(token) => avx512::missing_inline(token, block, picks) == 0,
+        _ => out_of_line(move || dispatch!(isa, lanes => lanes.missing(block, picks) == 0)),
+    }
 }
 
 /// True if a bit was clear.
-#[inline]
+#[inline(always)]
 pub(crate) fn insert(isa: Isa, blocks: &mut [Block], hash: u64) -> bool {
     let (block, picks) = (&mut blocks[block_index(hash, blocks.len())], picks(hash));
-    dispatch!(isa, lanes => lanes.set(block, picks) != 0)
+    match isa {
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512(token) => avx512::set_inline(token, block, picks) != 0,
+        _ => out_of_line(move || dispatch!(isa, lanes => lanes.set(block, picks) != 0)),
+    }
 }
 
 /// Answers for each key. The kernel calls `hash` itself so that hashing hides in the wait for
@@ -69,10 +79,13 @@ pub(crate) fn contains_many<K: Key>(
     hash: impl Fn(&K) -> u64,
     answers: &mut [bool],
 ) {
-    dispatch!(isa, lanes => pipeline::<K, true>(blocks, keys, hash, answers, #[inline(always)] |block, picks| {
-        // SAFETY: the pipeline passes only pointers into `blocks`.
-        lanes.missing(unsafe { &*block }, picks)
-    }));
+    let (first, len) = (blocks.as_ptr(), narrow_len(blocks));
+    dispatch!(isa, lanes => {
+        pipeline(first, len, keys, hash, answers, |missing| missing == 0, #[inline(always)] |offset, picks| {
+            // SAFETY: the pipeline passes only offsets of the `len` blocks.
+            lanes.missing(unsafe { &*first.byte_add(offset) }, picks)
+        });
+    });
 }
 
 /// Adds the keys in order, and says of each whether one of its bits was clear.
@@ -83,71 +96,88 @@ pub(crate) fn insert_many<K: Key>(
     hash: impl Fn(&K) -> u64,
     new: &mut [bool],
 ) {
-    let blocks: *mut [Block] = blocks;
-    dispatch!(isa, lanes => pipeline::<K, false>(blocks, keys, hash, new, #[inline(always)] |block, picks| {
-        // SAFETY: the pipeline passes only pointers into `blocks`, which is borrowed mutably.
-        lanes.set(unsafe { &mut *block.cast_mut() }, picks)
-    }));
+    let (len, first) = (narrow_len(blocks), blocks.as_mut_ptr());
+    dispatch!(isa, lanes => {
+        pipeline(first, len, keys, hash, new, |missing| missing != 0, #[inline(always)] |offset, picks| {
+            // SAFETY: as above, and the blocks are borrowed mutably.
+            lanes.set(unsafe { &mut *first.byte_add(offset) }, picks)
+        });
+    });
 }
 
-/// Where the keys of one group go.
+fn narrow_len(blocks: &[Block]) -> u32 {
+    u32::try_from(blocks.len())
+        .ok()
+        .filter(|&len| len > 0)
+        .expect("a layer has 1 to MAX_BLOCKS blocks")
+}
+
+/// One group of keys on its way through the pipeline.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Probes {
+struct Group {
     offset_bytes: [usize; GROUP],
     picks: [u64; GROUP],
 }
 
 /// Each step hashes one group of keys, prefetches the blocks of the group before it, and probes
-/// those of the oldest group in flight. An answer is whether `probe` returned zero, or with
-/// `IF_ZERO` false the opposite.
+/// those of the oldest group in flight. `answer` says what a probe's result means.
 #[inline(always)]
-fn pipeline<K: Key, const IF_ZERO: bool>(
-    blocks: *const [Block],
+fn pipeline<K: Key>(
+    first: *const Block,
+    len: u32,
     keys: &[K],
     hash: impl Fn(&K) -> u64,
     answers: &mut [bool],
-    probe: impl Fn(*const Block, u64) -> u8,
+    answer: impl Fn(u8) -> bool,
+    probe: impl Fn(usize, u64) -> u8,
 ) {
-    assert!((1..=MAX_BLOCKS).contains(&(blocks.len() as u64)) && keys.len() == answers.len());
-    let (first, len) = (blocks.cast::<Block>(), blocks.len());
+    assert_eq!(keys.len(), answers.len());
     let (groups, last_keys) = keys.as_chunks::<GROUP>();
     let (answer_groups, last_answers) = answers.as_chunks_mut::<GROUP>();
-    let mut ring = [Probes::default(); DEPTH];
+    let mut ring = [Group::default(); DEPTH];
+    let mut missing = [[0; GROUP]; 2];
 
-    for step in 0..groups.len() + DEPTH - 1 {
-        for key in groups.get(step + DEPTH / 2).into_iter().flatten() {
-            if let KeyRef::Bytes(bytes) = key.as_key() {
-                prefetch(bytes.as_ptr());
+    for step in 0..groups.len() + DEPTH {
+        if let Some(keys) = groups.get(step + DEPTH / 2) {
+            for key in keys {
+                if let KeyRef::Bytes(bytes) = key.as_key() {
+                    prefetch(bytes.as_ptr());
+                }
             }
         }
-        if let Some(group) = groups.get(step) {
+        if let Some(keys) = groups.get(step) {
             let mut hashes = [0; GROUP];
-            for (slot, key) in hashes.iter_mut().zip(group) {
+            for (slot, key) in hashes.iter_mut().zip(keys) {
                 *slot = hash(key);
             }
-            let probes = &mut ring[step % DEPTH];
+            let group = &mut ring[step % DEPTH];
             for (i, hash) in hashes.into_iter().enumerate() {
-                probes.offset_bytes[i] = narrow_block_index(hash, len as u32) * BLOCK_BYTES;
-                probes.picks[i] = picks(hash);
+                group.offset_bytes[i] = narrow_block_index(hash, len) * BLOCK_BYTES;
+                group.picks[i] = picks(hash);
             }
         }
-        if len > NEAR_BLOCKS && (1..=groups.len()).contains(&step) {
+        if len as usize > NEAR_BLOCKS && (1..=groups.len()).contains(&step) {
             for offset in ring[(step - 1) % DEPTH].offset_bytes {
                 prefetch(first.wrapping_byte_add(offset));
             }
         }
-        if let Some(answers) = answer_groups.get_mut(step.wrapping_sub(DEPTH - 1)) {
-            let probes = &ring[(step + 1) % DEPTH];
-            for (i, answer) in answers.iter_mut().enumerate() {
-                let block = first.wrapping_byte_add(probes.offset_bytes[i]);
-                *answer = (probe(block, probes.picks[i]) == 0) == IF_ZERO;
+        // A step late, because reading bytes back as a vector just after writing them stalls.
+        if let Some(answers) = answer_groups.get_mut(step.wrapping_sub(DEPTH)) {
+            for (slot, &missing) in answers.iter_mut().zip(&missing[step % 2]) {
+                *slot = answer(missing);
+            }
+        }
+        if step.wrapping_sub(DEPTH - 1) < groups.len() {
+            let group = &ring[(step + 1) % DEPTH];
+            for (i, missing) in missing[(step + 1) % 2].iter_mut().enumerate() {
+                *missing = probe(group.offset_bytes[i], group.picks[i]);
             }
         }
     }
-    for (key, answer) in last_keys.iter().zip(last_answers) {
+    for (key, slot) in last_keys.iter().zip(last_answers) {
         let hash = hash(key);
-        *answer = (probe(first.wrapping_add(block_index(hash, len)), picks(hash)) == 0) == IF_ZERO;
+        *slot = answer(probe(narrow_block_index(hash, len) * BLOCK_BYTES, picks(hash)));
     }
 }
 
