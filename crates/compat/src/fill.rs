@@ -1,0 +1,36 @@
+//! What the number of set bits says about a filter that stores no count.
+
+/// An array's m and k.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gauge {
+    /// m.
+    pub bits: u64,
+    /// k.
+    pub hashes: u32,
+}
+
+impl Gauge {
+    /// The share of strangers that test positive when `ones` bits are set.
+    pub fn rate(self, ones: u64) -> f64 {
+        (ones as f64 / self.bits as f64).powf(self.hashes.into())
+    }
+
+    /// The number of distinct keys that most likely set `ones` bits.
+    pub fn keys(self, ones: u64) -> u64 {
+        let bits = self.bits as f64;
+        let fill = (ones as f64).min(bits - 0.5) / bits;
+        (-(-fill).ln_1p() * bits / f64::from(self.hashes)).round() as u64
+    }
+
+    /// The most bits that `keys` distinct keys set, short of a one-in-a-billion chance. With more
+    /// set, the filter is past that capacity.
+    pub fn most_ones(self, keys: u64) -> u64 {
+        const DEVIATIONS: f64 = 6.0;
+        let bits = self.bits as f64;
+        let load = -(keys as f64) * f64::from(self.hashes) * (-1.0 / (bits.max(2.0))).ln_1p();
+        let clear = (-load).exp();
+        let variance = (bits * clear * (1.0 - (1.0 + load) * clear)).max(0.0);
+        let ones = (bits * (1.0 - clear) + DEVIATIONS * variance.sqrt()).ceil() as u64;
+        ones.min(keys.saturating_mul(self.hashes.into())).min(self.bits)
+    }
+}

@@ -1,0 +1,6 @@
+//! Each format against what its own program wrote and answered.
+
+mod leveldb;
+mod redisbloom;
+mod redisson;
+mod vectors;
