@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use crate::Key;
 use crate::batch::places;
 use crate::generations::is_live;
-use crate::hash::Digest;
+use crate::hash::{ByDigest, Digest};
 use crate::key::OwnedKey;
 use crate::layer::blocked;
 use crate::memory::Block;
@@ -14,8 +14,8 @@ use crate::simd::Isa;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Exceptions {
     /// By the epoch of their removal, so that they expire with the bits that they hide.
-    removed: BTreeMap<u64, HashSet<Digest>>,
-    allowed: HashMap<Digest, OwnedKey>,
+    removed: BTreeMap<u64, HashSet<Digest, ByDigest>>,
+    allowed: HashMap<Digest, OwnedKey, ByDigest>,
     /// Removals since the last rebuild.
     pub(crate) recent_removals: u64,
     screen: Screen,
@@ -65,7 +65,7 @@ impl Exceptions {
         self.is_removed(digest) || self.is_allowed(digest)
     }
 
-    pub(crate) fn removed_by_epoch(&self) -> &BTreeMap<u64, HashSet<Digest>> {
+    pub(crate) fn removed_by_epoch(&self) -> &BTreeMap<u64, HashSet<Digest, ByDigest>> {
         &self.removed
     }
 
@@ -77,7 +77,7 @@ impl Exceptions {
         self.removed.values().map(HashSet::len).sum()
     }
 
-    pub(crate) fn allowed(&self) -> &HashMap<Digest, OwnedKey> {
+    pub(crate) fn allowed(&self) -> &HashMap<Digest, OwnedKey, ByDigest> {
         &self.allowed
     }
 

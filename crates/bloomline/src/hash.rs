@@ -1,5 +1,7 @@
 //! Keys to 64 bits. Every value here is part of the file format.
 
+use std::hash::{BuildHasherDefault, Hasher};
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::KeyRef;
@@ -39,5 +41,25 @@ pub(crate) struct Digest {
 impl Digest {
     pub(crate) fn of(key: KeyRef<'_>, seed: u64) -> Self {
         Self { hash: hash(key, seed), check: hash(key, seed ^ GOLDEN) }
+    }
+}
+
+/// For tables of digests, which are hashes already.
+pub(crate) type ByDigest = BuildHasherDefault<Fold>;
+
+#[derive(Default)]
+pub(crate) struct Fold(u64);
+
+impl Hasher for Fold {
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("a digest is two words");
+    }
+
+    fn write_u64(&mut self, word: u64) {
+        self.0 = self.0.wrapping_add(word);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
     }
 }

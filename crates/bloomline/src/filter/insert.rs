@@ -97,7 +97,7 @@ impl Filter {
     /// The sole layer, if this many keys can go straight into it.
     #[inline(always)]
     fn plain_layer_for(&mut self, keys: usize) -> Option<&mut Layer> {
-        let fits = self.exceptions.is_empty() && self.sole_layer()?.has_room_for(keys);
+        let fits = self.plain_layer()?.has_room_for(keys);
         fits.then(|| &mut self.generations.current[Class::Key].layers[0])
     }
 

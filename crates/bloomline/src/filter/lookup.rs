@@ -2,8 +2,9 @@
 
 use std::convert::Infallible;
 
-use crate::batch::{CHUNK, hash_all, places};
+use crate::batch::{CHUNK, count, hash_all, places};
 use crate::hash::{Digest, hash};
+use crate::layer::Layer;
 use crate::rule::{Class, Entry};
 use crate::{Filter, Key, KeyRef, KeyRule};
 
@@ -12,20 +13,29 @@ impl Filter {
     /// the rule is absent.
     #[inline(always)]
     pub fn contains(&self, key: impl Key) -> bool {
-        match self.sole_layer() {
-            Some(layer) if self.exceptions.is_empty() => {
-                layer.contains(self.hasher().exact()(&key))
-            }
-            _ => self.contains_in_full(key.as_key()),
+        match self.plain_layer() {
+            Some(layer) => layer.contains(self.hasher().exact()(&key)),
+            None => self.contains_in_full(key.as_key()),
         }
     }
 
+    /// The only layer, if it alone gives the filter's answer.
+    #[inline(always)]
+    pub(crate) fn plain_layer(&self) -> Option<&Layer> {
+        self.sole_layer().filter(|_| self.exceptions.is_empty())
+    }
+
     fn contains_in_full(&self, key: KeyRef<'_>) -> bool {
+        self.contains_with(key, |_| false)
+    }
+
+    /// A lookup in which the layers also hold each hash for which `also` is true.
+    #[inline]
+    pub(crate) fn contains_with(&self, key: KeyRef<'_>, also: impl Fn(u64) -> bool) -> bool {
         let now = self.now();
-        let holds = |entry: Entry<'_>, hash| {
-            Ok::<_, Infallible>(self.generations.contains(now, entry.class(), hash))
-        };
-        let Ok(answer) = self.look_up(key, holds);
+        let Ok(answer) = self.look_up::<Infallible>(key, |entry, hash| {
+            Ok(self.generations.contains(now, entry.class(), hash) || also(hash))
+        });
         answer
     }
 
@@ -59,14 +69,19 @@ impl Filter {
     /// If the slices differ in length.
     pub fn contains_many<K: Key>(&self, keys: &[K], answers: &mut [bool]) {
         assert_eq!(keys.len(), answers.len(), "one answer for each key");
-        let now = self.now();
+        let (now, seed) = (self.now(), self.hasher().seed());
         for (keys, answers) in keys.chunks(CHUNK).zip(answers.chunks_mut(CHUNK)) {
-            let suspects = match self.hasher().rule() {
-                KeyRule::Exact => self.probe_exact(now, keys, answers),
-                _ => self.probe_matches(now, keys, answers),
-            };
-            for at in suspects {
-                answers[at] = answers[at] && self.contains_in_full(keys[at].as_key());
+            if self.hasher().rule() != KeyRule::Exact {
+                for at in self.probe_matches(now, keys, answers) {
+                    answers[at] = answers[at] && self.contains_in_full(keys[at].as_key());
+                }
+                continue;
+            }
+            let suspects = self.probe_exact(now, keys, answers);
+            let digests: Vec<_> =
+                suspects.iter().map(|&at| Digest::of(keys[at].as_key(), seed)).collect();
+            for (at, digest) in suspects.into_iter().zip(digests) {
+                answers[at] &= !self.exceptions.applies(digest);
             }
         }
     }
@@ -83,11 +98,11 @@ impl Filter {
         if self.exceptions.is_empty() {
             return Vec::new();
         }
-        // Hashing the few that passed again is cheaper than keeping the hashes of all.
-        let passed = places(answers, true);
-        if passed.len() > keys.len() / 2 {
+        // Only keys that passed matter. They are in cache now, and cheap to hash again.
+        if count(answers) > keys.len() / 2 {
             return self.exceptions.suspects_among(keys, hash);
         }
+        let passed = places(answers, true);
         let hashes: Vec<u64> = passed.iter().map(|&at| hash(&keys[at])).collect();
         self.exceptions.suspects(&hashes).into_iter().map(|at| passed[at]).collect()
     }

@@ -14,7 +14,7 @@ use std::sync::{Arc, PoisonError};
 
 use crossbeam_utils::sync::{ShardedLock, ShardedLockReadGuard};
 
-use self::pending::{Pending, SLOTS};
+use self::pending::Pending;
 use self::rebuild::{Change, Rebuilds};
 use crate::batch::{CHUNK, count};
 use crate::hash::hash;
@@ -47,6 +47,7 @@ pub struct SharedFilter(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     state: ShardedLock<State>,
+    pending: Pending,
     hasher: Hasher,
     hint: Hint,
     rebuilds: Rebuilds,
@@ -55,9 +56,6 @@ struct Shared {
 #[derive(Debug)]
 struct State {
     filter: Filter,
-    pending: Pending,
-    /// Whether a full pending set is sure to fit the newest layer, and would mean the same there.
-    may_defer: bool,
     /// During a rebuild, the changes that the new filter has yet to see.
     journal: Option<Vec<Change>>,
 }
@@ -78,13 +76,9 @@ impl SharedFilter {
 
     fn with_rebuilds(filter: Filter, rebuilds: Rebuilds) -> Self {
         let hasher = filter.hasher();
-        let state = ShardedLock::new(State {
-            filter,
-            pending: Pending::new(),
-            may_defer: false,
-            journal: None,
-        });
-        let shared = Self(Arc::new(Shared { state, hasher, hint: Hint::default(), rebuilds }));
+        let state = ShardedLock::new(State { filter, journal: None });
+        let (pending, hint) = (Pending::new(), Hint::default());
+        let shared = Self(Arc::new(Shared { state, pending, hasher, hint, rebuilds }));
         shared.write(|_| ());
         shared
     }
@@ -92,15 +86,12 @@ impl SharedFilter {
     /// [`Filter::contains`].
     #[inline]
     pub fn contains(&self, key: impl Key) -> bool {
-        let Some(hash) = self.exact_hash(key.as_key()) else {
-            return self.lock().contains(key.as_key());
-        };
-        let state = self.lock();
-        if state.filter.exceptions.is_empty() && state.may_defer {
-            return state.filter.generations.current[Class::Key].contains(hash)
-                | state.pending.contains(hash);
+        let hash = self.exact_hash(key.as_key());
+        let (filter, pending) = (&self.lock().filter, &self.0.pending);
+        if let Some((hash, layer)) = hash.zip(filter.plain_layer()) {
+            return layer.contains(hash) | pending.contains(hash);
         }
-        state.contains(key.as_key())
+        filter.contains_with(key.as_key(), |hash| pending.contains(hash))
     }
 
     /// [`Filter::contains_many`].
@@ -117,7 +108,7 @@ impl SharedFilter {
     #[inline]
     pub fn insert(&self, key: impl Key) -> Result<bool> {
         let key = key.as_key();
-        if let Some(new) = self.key_hash(key).and_then(|hash| self.lock().defer(hash)) {
+        if let Some(new) = self.key_hash(key).and_then(|hash| self.defer(hash)) {
             return Ok(new);
         }
         self.change(key, Change::Insert, |filter| filter.insert(key))
@@ -210,6 +201,7 @@ impl SharedFilter {
     fn prefetched(&self, hash: u64) -> u64 {
         let first = std::ptr::without_provenance::<Block>(self.0.hint.address.load(Relaxed));
         prefetch(first.wrapping_add(block_index(hash, self.0.hint.blocks.load(Relaxed))));
+        self.0.pending.prefetch(hash);
         hash
     }
 
@@ -219,9 +211,20 @@ impl SharedFilter {
         self.0.state.read().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Adds a hash as a reader. `None` if this add needs the write lock.
+    #[inline]
+    fn defer(&self, hash: u64) -> Option<bool> {
+        let filter = &self.lock().filter;
+        if !self.0.pending.is_open() || filter.exceptions.may_apply(hash) {
+            return None;
+        }
+        let is_held = filter.generations.current[Class::Key].contains(hash);
+        if is_held { Some(false) } else { self.0.pending.insert(hash) }
+    }
+
+    /// If another thread is flushing, the lock that the caller takes next waits for it.
     fn flush(&self) {
-        let is_flushed = self.lock().pending.is_empty();
-        if !is_flushed {
+        if !self.0.pending.is_empty() {
             self.write(|_| ());
         }
     }
@@ -229,19 +232,20 @@ impl SharedFilter {
     /// Runs `act` alone, on a filter that has every pending hash.
     fn write<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.0.state.write().unwrap_or_else(PoisonError::into_inner);
-        let hashes = state.pending.drain();
+        let hashes = self.0.pending.drain();
         let keys = &mut state.filter.generations.current[Class::Key];
         keys.insert_many(&hashes, &mut vec![false; hashes.len()]).expect("deferred keys have room");
 
-        state.may_defer = false;
+        self.0.pending.limit(0);
         let result = act(&mut state);
         let newest = state.filter.generations.current[Class::Key].layers.last();
         let blocks = newest.and_then(|layer| layer.blocks()).unwrap_or_default();
         self.0.hint.address.store(blocks.as_ptr().addr(), Relaxed);
         self.0.hint.blocks.store(blocks.len(), Relaxed);
-        let has_room =
-            newest.is_some_and(|layer| layer.has_room_for(SLOTS) && !layer.is_counting());
-        state.may_defer = has_room && state.journal.is_none() && state.filter.window().is_none();
+        // A deferred add must be sure of room, and mean the same later as it does now.
+        let may_defer = state.journal.is_none() && state.filter.window().is_none();
+        let newest = newest.filter(|layer| may_defer && !layer.is_counting());
+        self.0.pending.limit(newest.map_or(0, |layer| layer.room));
 
         let is_due =
             state.journal.is_none() && self.0.rebuilds.has_source() && state.filter.needs_rebuild();
@@ -273,32 +277,5 @@ impl SharedFilter {
         act: fn(&mut Filter, KeyRef<'k>) -> bool,
     ) -> bool {
         self.change(key, record, |filter| Ok(act(filter, key))).is_ok_and(|answer| answer)
-    }
-}
-
-impl State {
-    fn contains(&self, key: KeyRef<'_>) -> bool {
-        let now = self.filter.now();
-        let holds = |entry: Entry<'_>, hash| {
-            Ok::<_, std::convert::Infallible>(
-                self.filter.generations.contains(now, entry.class(), hash)
-                    || self.pending.contains(hash),
-            )
-        };
-        let Ok(answer) = self.filter.look_up(key, holds);
-        answer
-    }
-
-    /// Adds a hash as a reader. `None` if this add needs the write lock.
-    #[inline]
-    fn defer(&self, hash: u64) -> Option<bool> {
-        if !self.may_defer || self.filter.exceptions.may_apply(hash) {
-            return None;
-        }
-        if self.filter.generations.current[Class::Key].contains(hash) {
-            Some(false)
-        } else {
-            self.pending.insert(hash)
-        }
     }
 }
