@@ -25,8 +25,9 @@ fn removing_strangers_that_test_positive_loses_no_member() {
 fn a_removed_key_is_new_once_when_it_comes_back() {
     for &layout in Layout::ALL {
         let mut filter = filled(layout, 100, 1e-6);
+        let len = filter.len();
         assert!(filter.remove(1) && filter.remove(2) && !filter.remove(2));
-        assert_eq!(filter.len(), 98);
+        assert_eq!(filter.len(), len - 2);
         let mut new = [false; 3];
         filter.insert_each(&[1, 3, 1], &mut new).unwrap();
         assert_eq!(new, [true, false, false]);
