@@ -120,7 +120,6 @@ impl Exceptions {
 
     pub(crate) fn retain_removed(&mut self, mut keep: impl FnMut(Digest) -> bool) {
         self.removed.values_mut().for_each(|removed| removed.retain(|&digest| keep(digest)));
-        self.removed.values_mut().for_each(HashSet::shrink_to_fit);
         self.recent_removals = self.recent_removals.min(self.removed_len() as u64);
         self.rescreen();
     }
@@ -141,6 +140,9 @@ impl Exceptions {
 
     /// Makes the screen afresh, with room for as many exceptions again.
     fn rescreen(&mut self) {
+        // Walking a table takes as long as it ever was large.
+        self.removed.values_mut().for_each(HashSet::shrink_to_fit);
+        self.allowed.shrink_to_fit();
         let len = self.removed_len() + self.allowed.len();
         let mut blocks = vec![Block::default(); (2 * len).div_ceil(Screen::KEYS_PER_BLOCK)];
         for digest in self.removed().chain(self.allowed.keys().copied()) {

@@ -59,7 +59,7 @@ impl Filter {
     }
 
     /// As [`insert_many`](Self::insert_many), setting each of `new` to whether its key was new.
-    /// Of equal keys in one batch, only the first can be.
+    /// Of equal keys in one batch, only the first can be, unless they are allow-listed.
     ///
     /// # Panics
     ///

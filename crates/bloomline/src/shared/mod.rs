@@ -23,7 +23,7 @@ use crate::layer::blocked::block_index;
 use crate::memory::Block;
 use crate::rule::{Class, Entry};
 use crate::simd::prefetch;
-use crate::{Filter, Hasher, Key, KeyRef, KeyRule, Result};
+use crate::{Error, Filter, Hasher, Key, KeyRef, KeyRule, Result};
 
 /// A [`Filter`] that many threads use through `&self`. Clones are handles to the same filter.
 ///
@@ -161,9 +161,14 @@ impl SharedFilter {
         self.except(key.as_key(), Change::Disallow, Filter::disallow)
     }
 
-    /// [`Filter::decrement`]. A rebuild that is under way may keep the key: nothing tells whether
-    /// its source had counted it.
+    /// [`Filter::decrement`]. A filter with a source refuses it: a rebuild may already have left
+    /// the key out, and decrementing it again would lose others.
     pub fn decrement(&self, key: impl Key) -> Result<bool> {
+        if self.0.rebuilds.has_source() {
+            return Err(Error::Unsupported(
+                "a filter that rebuilds itself cannot decrement; use remove",
+            ));
+        }
         self.write(|state| state.filter.decrement(key))
     }
 

@@ -139,3 +139,13 @@ fn a_source_that_fails_leaves_the_old_filter_and_says_why() {
         filter.read(|filter| assert_holds(filter, 200..1000));
     }
 }
+
+#[test]
+fn only_a_filter_without_a_source_decrements() {
+    let counting = || filled(Layout::Counting, 100, 0.01);
+    assert!(SharedFilter::new(counting()).decrement(1).unwrap());
+    assert!(
+        refusal(SharedFilter::with_source(counting(), |_| Ok(())).decrement(1))
+            .contains("use remove")
+    );
+}
