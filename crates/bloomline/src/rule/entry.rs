@@ -55,6 +55,22 @@ impl Levels {
         self.0[usize::from(level / 64)] >> (level % 64) & 1 != 0
     }
 
+    /// Those in `range`, in order.
+    #[cfg(feature = "mail")]
+    #[inline]
+    pub(crate) fn among(&self, mut range: std::ops::Range<Level>) -> impl Iterator<Item = Level> {
+        std::iter::from_fn(move || {
+            while !range.is_empty() {
+                let (word, bit) = (range.start / 64, range.start % 64);
+                match self.0[usize::from(word)] >> bit {
+                    0 => range.start = 64 * (word + 1),
+                    rest => return range.nth(rest.trailing_zeros() as usize),
+                }
+            }
+            None
+        })
+    }
+
     pub(crate) fn extend(&mut self, other: &Self) {
         self.0.iter_mut().zip(other.0).for_each(|(ours, theirs)| *ours |= theirs);
     }

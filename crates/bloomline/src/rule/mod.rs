@@ -1,9 +1,16 @@
 //! Key rules: what makes two keys the same. Each rule's output is part of the file format.
+//!
+//! A rule is defined by its `in_full` function, which rests on libraries. A fast path before it
+//! answers for the common keys, and is tested to agree with it.
 
 mod entry;
+#[cfg(any(feature = "mail", feature = "url"))]
+mod idn;
 mod int;
 #[cfg(feature = "mail")]
 mod mail;
+#[cfg(any(feature = "text", feature = "url"))]
+mod scan;
 #[cfg(feature = "text")]
 mod text;
 #[cfg(feature = "url")]
@@ -29,7 +36,8 @@ pub enum KeyRule {
     /// The bytes as given.
     #[default]
     Exact,
-    /// UTF-8, trimmed, case-folded and in Unicode form NFKC.
+    /// UTF-8, trimmed, under Unicode's `NFKC_Casefold`: case, width and invisible characters are
+    /// ignored.
     Text,
     /// Decimal text is the integer that it spells.
     Int,
@@ -156,4 +164,15 @@ impl FromStr for KeyRule {
     fn from_str(name: &str) -> Result<Self> {
         by_name("the key rule", Self::ALL, name)
     }
+}
+
+/// Seeded strings of up to `most` of `parts`, which are separated by `|`.
+#[cfg(all(test, any(feature = "text", feature = "url")))]
+fn jumbles(parts: &str, most: usize) -> impl Iterator<Item = String> {
+    let (parts, mut rng) = (parts.split('|').collect::<Vec<_>>(), fastrand::Rng::with_seed(4));
+    // Favouring the first parts keeps many of the strings valid.
+    std::iter::repeat_with(move || {
+        let among = rng.usize(1..=parts.len());
+        (0..rng.usize(..=most)).map(|_| parts[rng.usize(..among)]).collect()
+    })
 }

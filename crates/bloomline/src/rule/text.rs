@@ -1,9 +1,17 @@
 //! The `text` and `word` rules.
 
+use std::borrow::Cow;
+
+use fearless_simd::{Level, dispatch, prelude::*};
 use icu_casemap::CaseMapper;
 use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
+use icu_properties::CodePointSetData;
+use icu_properties::props::{ChangesWhenNfkcCasefolded, DefaultIgnorableCodePoint};
 
 use super::Reason;
+use super::scan::{WIDTH, masks, within};
+
+const APOSTROPHES: [char; 3] = ['\u{2018}', '\u{2019}', '\u{2bc}'];
 
 #[inline]
 pub(super) fn text<'a>(bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<&'a [u8], Reason> {
@@ -12,34 +20,94 @@ pub(super) fn text<'a>(bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<&'a 
 
 #[inline]
 pub(super) fn word<'a>(bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<&'a [u8], Reason> {
-    normalise(bytes, scratch, |text| fold(text).replace(['\u{2018}', '\u{2019}', '\u{2bc}'], "'"))
+    normalise(bytes, scratch, |text| match fold(text) {
+        folded if folded.contains(APOSTROPHES) => folded.replace(APOSTROPHES, "'").into(),
+        folded => folded,
+    })
 }
 
-#[inline]
+#[inline(always)]
 fn normalise<'a>(
     bytes: &'a [u8],
     scratch: &'a mut Vec<u8>,
-    fold: fn(&str) -> String,
+    fold: fn(&str) -> Cow<'_, str>,
 ) -> Result<&'a [u8], Reason> {
-    let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8")?.trim();
-    if text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
-        return Ok(text.as_bytes());
+    let [capitals, others] = dispatch!(Level::baseline(), simd => classes(simd, bytes));
+    let is_trimmed = |end: Option<&u8>| end.is_some_and(|&end| end > b' ');
+    if others == 0 && is_trimmed(bytes.first()) && is_trimmed(bytes.last()) {
+        return Ok(if capitals == 0 { bytes } else { lower_case(bytes, scratch) });
     }
-    scratch.clear();
-    if text.is_ascii() {
-        scratch.extend(text.bytes().map(|byte| byte.to_ascii_lowercase()));
-    } else {
-        scratch.extend_from_slice(fold(text).trim().as_bytes());
-    }
-    Ok(scratch)
+    Ok(match fold(str::from_utf8(bytes).map_err(|_| "it is not UTF-8")?.trim()) {
+        Cow::Borrowed(normal) => normal.as_bytes(),
+        Cow::Owned(folded) => {
+            scratch.clear();
+            scratch.extend_from_slice(folded.trim().as_bytes());
+            scratch
+        }
+    })
 }
 
-/// Unicode's compatibility caseless match, composed. It folds twice because decomposing can bring
-/// out new capitals, as in ™.
-pub(super) fn fold(text: &str) -> String {
-    let case = CaseMapper::new();
-    let decomposed = DecomposingNormalizer::new_nfd().normalize(text);
+/// Not zero if there are ASCII capitals, and if there are bytes outside ASCII.
+#[inline(always)]
+fn classes<S: Simd>(simd: S, bytes: &[u8]) -> [u64; 2] {
+    let mut all = [0; 2];
+    for part in bytes.chunks(WIDTH) {
+        let found = masks(simd, part, |run| [within(run, b'A', b'Z'), within(run, 0x80, 0xff)]);
+        all = [all[0] | found[0], all[1] | found[1]];
+    }
+    all
+}
+
+#[inline]
+pub(super) fn lower_case<'a>(ascii: &[u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    scratch.clear();
+    scratch.extend(ascii.iter().map(u8::to_ascii_lowercase));
+    scratch
+}
+
+/// [`in_full`], spared where lowering ASCII capitals is all that it would do.
+pub(super) fn fold(text: &str) -> Cow<'_, str> {
+    let has_capitals = text.bytes().any(|byte| byte.is_ascii_uppercase());
+    let lower = if has_capitals { text.to_ascii_lowercase().into() } else { Cow::from(text) };
+    let changes = CodePointSetData::new::<ChangesWhenNfkcCasefolded>();
+    let is_folded = lower.is_ascii()
+        || lower.chars().all(|c| c.is_ascii() || !changes.contains(c))
+            && ComposingNormalizer::new_nfkc().is_normalized(&lower);
+    if is_folded { lower } else { in_full(text).into() }
+}
+
+/// Unicode's compatibility caseless match, composed, without the default-ignorable characters.
+/// It folds twice because decomposing can bring out new capitals, as in ™.
+fn in_full(text: &str) -> String {
+    let (case, ignorable) =
+        (CaseMapper::new(), CodePointSetData::new::<DefaultIgnorableCodePoint>());
+    let visible = text.replace(|c: char| !c.is_ascii() && ignorable.contains(c), "");
+    let decomposed = DecomposingNormalizer::new_nfd().normalize(&visible);
     let folded = case.fold_string(&decomposed);
     let compatible = DecomposingNormalizer::new_nfkd().normalize(&folded);
     ComposingNormalizer::new_nfkc().normalize(&case.fold_string(&compatible)).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rule::jumbles;
+
+    #[test]
+    fn the_fast_paths_agree_with_the_libraries_and_a_normal_form_stays() {
+        let parts = "a|plain words|Z|@|[| |\t|\x0b|\0|é|É|’|ß|ŉ|\u{301}|\u{323}|\u{345}|ǰ|Σ|ς|™|´|\
+                     \u{a0}|\u{ad}|\u{feff}|\u{34f}|İ|\u{1100}|\u{1161}|가|ᾳ";
+        let characters = ('\0'..'\u{20000}').chain('\u{e0000}'..'\u{e0200}').map(String::from);
+        let (mut first, mut second) = (Vec::new(), Vec::new());
+        for key in jumbles(parts, 24).take(30_000).chain(characters) {
+            let expected = in_full(key.trim());
+            let normal = text(key.as_bytes(), &mut first).unwrap();
+            assert_eq!(normal, expected.trim().as_bytes(), "{key:?}");
+            assert_eq!(text(normal, &mut second), Ok(normal), "{key:?}");
+
+            let normal = word(key.as_bytes(), &mut first).unwrap();
+            assert_eq!(normal, expected.trim().replace(APOSTROPHES, "'").as_bytes(), "{key:?}");
+            assert_eq!(word(normal, &mut second), Ok(normal), "{key:?}");
+        }
+    }
 }
