@@ -1,1 +1,1 @@
-need_packages wamerican-insane zstd
+need_packages wamerican wamerican-insane zstd

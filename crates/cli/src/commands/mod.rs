@@ -12,6 +12,7 @@ mod options;
 mod plan;
 mod rebuild;
 mod remove;
+mod spell;
 mod verify;
 
 use std::process::ExitCode;
@@ -39,6 +40,7 @@ pub(crate) enum Cli {
     Allow(allow::Allow),
     Rebuild(rebuild::Rebuild),
     Merge(merge::Merge),
+    Spell(spell::Spell),
     Info(info::Info),
     Verify(verify::Verify),
     Completions(completions::Completions),
@@ -48,6 +50,7 @@ impl Cli {
     pub(crate) fn run(self) -> Result<ExitCode> {
         match self {
             Self::Check(command) => return command.run(),
+            Self::Spell(command) => return command.run(),
             Self::Plan(command) => command.run(),
             Self::Build(command) => command.run(),
             Self::Add(command) => command.run(),

@@ -1,29 +1,62 @@
 //! The keys of a chunk, and the way back from a key to its line.
 
+use std::sync::Arc;
+
 use bloomline::KeyRule;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
+use super::Purpose;
 use super::chunks::Chunk;
+use super::heading::Ticket;
+use super::records::{Fault, Records, Span};
 
 /// Decides which lines are keys.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Splitter {
     pub(super) rule: KeyRule,
-    pub(super) skip_invalid: bool,
+    pub(super) purpose: Purpose,
+    /// With `--field`, its name.
+    pub(super) field: Option<Arc<str>>,
 }
 
+#[derive(Default)]
 pub(crate) struct Batch<'a> {
-    /// Lines without their ends.
+    /// Lines without their ends, or one value from each record.
     pub(crate) keys: Vec<&'a [u8]>,
     /// Empty if the keys are arguments.
     text: &'a [u8],
+    /// Where each key's record is in the text. Empty if the keys are lines.
+    records: Vec<Span>,
+    /// The list, as messages call it.
+    pub(crate) name: &'a str,
     /// In the chunk, whether keys or not.
     pub(super) lines: u64,
     pub(super) skipped: u64,
+    /// A record that could not be read. The keys are those before it.
+    pub(super) fault: Option<Fault>,
+    /// With `--field`, whether any record has it. `None` if there are no records.
+    pub(super) has_field: Option<bool>,
+    /// For a table with a header.
+    pub(super) ticket: Option<Ticket<'a>>,
 }
 
 impl Splitter {
-    pub(super) fn split(self, chunk: &Chunk) -> Batch<'_> {
+    /// `unescaped` is for the keys that do not stand in the text as they are.
+    pub(super) fn split<'a>(&self, chunk: &'a Chunk, unescaped: &'a mut Vec<u8>) -> Batch<'a> {
+        let text = chunk.text();
+        let mut records = Records::new(text, unescaped, self.purpose);
+        let mut has_field = None;
+        match (&chunk.table, &self.field) {
+            (Some(table), _) => table.read(&mut records, chunk.starts_list),
+            (_, Some(field)) => has_field = super::json::read(&mut records, field),
+            _ => return self.split_lines(chunk),
+        }
+        let (keys, records, skipped, fault) = records.finish(self.rule);
+        let (name, lines) = (&*chunk.name, count_lines(text));
+        Batch { keys, text, records, name, lines, skipped, fault, has_field, ticket: None }
+    }
+
+    fn split_lines<'a>(&self, chunk: &'a Chunk) -> Batch<'a> {
         let text = chunk.text();
         let ends = dispatch!(Level::new(), simd => line_ends(simd, text));
         let mut keys = Vec::with_capacity(ends.len());
@@ -32,31 +65,49 @@ impl Splitter {
             let line = &text[std::mem::replace(&mut start, end as usize + 1)..end as usize];
             let key = line.strip_suffix(b"\r").unwrap_or(line);
             // The first test spares most lines the second.
-            if key.first().is_some_and(|&first| first > b'#') || self.is_key(key) {
+            if key.first().is_some_and(|&first| first > b'#' && first != b';') || self.is_key(key) {
                 keys.push(key);
             }
         }
         keys.extend(chunk.arguments.iter().map(|key| key.as_encoded_bytes()));
 
         let before = keys.len();
-        if self.skip_invalid {
+        if self.purpose == Purpose::StoreValid {
             keys.retain(|key| self.rule.check(key).is_ok());
         }
-        Batch { skipped: (before - keys.len()) as u64, keys, text, lines: ends.len() as u64 }
+        let (skipped, lines) = ((before - keys.len()) as u64, ends.len() as u64);
+        Batch { keys, text, name: &chunk.name, lines, skipped, ..Batch::default() }
     }
 
-    fn is_key(self, line: &[u8]) -> bool {
+    fn is_key(&self, line: &[u8]) -> bool {
         match line.iter().find(|byte| !b" \t\r".contains(byte)) {
             None => false,
-            Some(b'#') => self.rule != KeyRule::Mail,
+            Some(b'#' | b';') => self.rule != KeyRule::Mail,
             Some(_) => true,
         }
     }
 }
 
 impl Batch<'_> {
-    /// The lines of the keys whose answer is `wanted`, as they were written.
+    /// The lines or records of the keys whose answer is `wanted`, as they were written. A table's
+    /// header comes before the first record that the job selects.
     pub(crate) fn select(&self, answers: &[bool], wanted: bool) -> Vec<u8> {
+        if self.records.is_empty() {
+            return self.select_lines(answers, wanted);
+        }
+        let mut selected = Vec::new();
+        for (record, _) in self.records.iter().zip(answers).filter(|&(_, &answer)| answer == wanted)
+        {
+            selected.reserve(self.text.len() - record.start as usize);
+            selected.extend_from_slice(&self.text[record.range()]);
+        }
+        match self.ticket.as_ref().filter(|_| !selected.is_empty()).and_then(Ticket::claim) {
+            Some(header) => [header, &selected].concat(),
+            None => selected,
+        }
+    }
+
+    fn select_lines(&self, answers: &[bool], wanted: bool) -> Vec<u8> {
         let mut lines = Vec::new();
         for (key, _) in self.keys.iter().zip(answers).filter(|&(_, &answer)| answer == wanted) {
             if self.text.is_empty() {
@@ -74,36 +125,55 @@ impl Batch<'_> {
 
     /// The number of lines in the chunk before a key's own, unless the key is an argument.
     pub(super) fn lines_before(&self, index: usize) -> Option<u64> {
-        let before =
-            (!self.text.is_empty()).then(|| &self.text[..self.offset(self.keys[index])])?;
-        Some(memchr::memchr_iter(b'\n', before).count() as u64)
+        let start = match self.records.get(index) {
+            Some(record) => record.start as usize,
+            None if self.text.is_empty() => return None,
+            None => self.offset(self.keys[index]),
+        };
+        Some(count_lines(&self.text[..start]))
     }
 
-    fn offset(&self, key: &[u8]) -> usize {
+    /// All the lines, whether keys or not, each with its line feed.
+    pub(crate) fn text(&self) -> &[u8] {
+        self.text
+    }
+
+    /// Where a part of the [`text`](Self::text) starts.
+    pub(crate) fn offset(&self, key: &[u8]) -> usize {
         key.as_ptr().addr() - self.text.as_ptr().addr()
     }
 }
 
+pub(crate) fn count_lines(text: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', text).count() as u64
+}
+
+/// Appends the offset of each set bit. Stopping at the last would mispredict, so this always
+/// writes a few offsets, of which it keeps the real ones.
+#[inline(always)]
+pub(super) fn push_offsets(offsets: &mut Vec<u32>, start: u32, mut bits: u64) {
+    let len = offsets.len() + bits.count_ones() as usize;
+    loop {
+        offsets.extend([(); 4].map(|()| {
+            let offset = start + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
+            offset
+        }));
+        if bits == 0 {
+            break;
+        }
+    }
+    offsets.truncate(len);
+}
+
 /// The offset of every line feed. Searching for one at a time would mispredict on each line, so
-/// this takes 64 bytes at once and always writes a few offsets, of which it keeps the real ones.
+/// this takes 64 bytes at once.
 #[inline(always)]
 fn line_ends<S: Simd>(simd: S, text: &[u8]) -> Vec<u32> {
     let (runs, rest) = text.as_chunks::<64>();
     let mut ends = Vec::with_capacity(text.len() / 16);
     for (run, start) in runs.iter().zip((0u32..).step_by(64)) {
-        let mut feeds = u8x64::from_slice(simd, run).simd_eq(b'\n').to_bitmask();
-        let len = ends.len() + feeds.count_ones() as usize;
-        loop {
-            ends.extend([(); 4].map(|()| {
-                let end = start + feeds.trailing_zeros();
-                feeds &= feeds.wrapping_sub(1);
-                end
-            }));
-            if feeds == 0 {
-                break;
-            }
-        }
-        ends.truncate(len);
+        push_offsets(&mut ends, start, u8x64::from_slice(simd, run).simd_eq(b'\n').to_bitmask());
     }
     ends.extend(memchr::memchr_iter(b'\n', rest).map(|at| (text.len() - rest.len() + at) as u32));
     ends

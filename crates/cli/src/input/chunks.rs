@@ -12,6 +12,7 @@ use memchr::{memchr, memrchr};
 
 use super::decode::{Reader, decode, read};
 use super::is_stdin;
+use super::table::{Table, Tables};
 
 /// A chunk, its keys and their hashes fit a core's second-level cache.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -23,6 +24,8 @@ pub(super) struct Chunk {
     /// The list, as messages call it.
     pub(super) name: Arc<str>,
     pub(super) starts_list: bool,
+    /// With `--column`, the list's layout.
+    pub(super) table: Option<Arc<Table>>,
     buffer: Vec<u8>,
     len: usize,
     /// Keys from the command line, which unlike lines may hold any byte.
@@ -30,7 +33,7 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    /// Whole lines, each with its line feed.
+    /// Whole lines, or whole records of a table, each with its line feed.
     pub(super) fn text(&self) -> &[u8] {
         &self.buffer[..self.len]
     }
@@ -39,6 +42,7 @@ impl Chunk {
 pub(super) struct Chunks {
     paths: vec::IntoIter<PathBuf>,
     arguments: Vec<OsString>,
+    tables: Option<Tables>,
     list: Option<List>,
     pub(super) progress: ProgressBar,
 }
@@ -46,8 +50,10 @@ pub(super) struct Chunks {
 struct List {
     name: Arc<str>,
     reader: Reader,
-    /// The start of a line that the last read ended in.
+    /// The start of a line or a record that the last read ended in.
     partial: Vec<u8>,
+    table: Option<Arc<Table>>,
+    has_line_feed: bool,
     is_started: bool,
     is_over: bool,
 }
@@ -61,9 +67,10 @@ impl Chunks {
     pub(super) fn new(
         paths: Vec<PathBuf>,
         arguments: Vec<OsString>,
+        tables: Option<Tables>,
         progress: ProgressBar,
     ) -> Self {
-        Self { paths: paths.into_iter(), arguments, list: None, progress }
+        Self { paths: paths.into_iter(), arguments, tables, list: None, progress }
     }
 
     /// Fills `chunk` with whatever whole lines have come, without waiting for more. False at the end.
@@ -80,8 +87,14 @@ impl Chunks {
             };
             chunk.name = Arc::clone(&list.name);
             chunk.starts_list = !list.is_started;
-            list.fill(chunk)?;
-            list.is_started = true;
+            match (list.fill(chunk), &mut self.tables) {
+                (Ok(()), Some(tables)) => list.keep_whole_records(chunk, tables)?,
+                (Err(error), Some(_)) if error.is::<LongLine>() => {
+                    return Err(error.context("a quote may not be closed"));
+                }
+                (filled, _) => filled?,
+            }
+            list.is_started |= chunk.len > 0;
         }
         Ok(true)
     }
@@ -97,7 +110,32 @@ impl List {
             decode(Box::new(progress.wrap_read(raw)))
         };
         let reader = open().context(Arc::clone(&name))?;
-        Ok(Self { name, reader, partial: Vec::new(), is_started: false, is_over: false })
+        let (partial, table) = (Vec::new(), None);
+        Ok(Self {
+            name,
+            reader,
+            partial,
+            table,
+            has_line_feed: false,
+            is_started: false,
+            is_over: false,
+        })
+    }
+
+    /// Takes back the lines of a record that is still open, or all if the header is yet to come.
+    fn keep_whole_records(&mut self, chunk: &mut Chunk, tables: &mut Tables) -> Result<()> {
+        let text = &chunk.buffer[..std::mem::take(&mut chunk.len)];
+        if self.table.is_none() {
+            self.table = tables.find(&self.name, text, self.is_over)?;
+        }
+        chunk.table.clone_from(&self.table);
+        chunk.len = match &self.table {
+            None => 0,
+            Some(_) if self.is_over => text.len(),
+            Some(table) => super::csv::whole_records_len(text, table.delimiter),
+        };
+        self.partial.splice(..0, text[chunk.len..].iter().copied());
+        Ok(())
     }
 
     fn fill(&mut self, chunk: &mut Chunk) -> Result<()> {
@@ -119,7 +157,7 @@ impl List {
                 self.is_over = true;
                 // A whole list without a line feed ends its lines as old Macs did, if at all.
                 for byte in
-                    buffer[..len].iter_mut().filter(|byte| !self.is_started && **byte == b'\r')
+                    buffer[..len].iter_mut().filter(|byte| !self.has_line_feed && **byte == b'\r')
                 {
                     *byte = b'\n';
                 }
@@ -129,6 +167,7 @@ impl List {
             }
             if let Some(last_end) = memrchr(b'\n', &buffer[first_end..len]) {
                 chunk.len = first_end + last_end + 1;
+                self.has_line_feed = true;
                 self.partial.clear();
                 self.partial.extend_from_slice(&buffer[chunk.len..len]);
                 return Ok(());

@@ -6,11 +6,12 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, bail};
 use indicatif::{HumanCount, ProgressBar};
 
 use super::batch::{Batch, Splitter};
 use super::chunks::{Chunk, Chunks, LongLine};
+use super::heading::Heading;
 use crate::output;
 
 /// Reading is serial, and keeps no more than this many busy.
@@ -31,6 +32,7 @@ pub(crate) struct Job<S> {
 struct Turns<S> {
     order: Mutex<Order<S>>,
     advanced: Condvar,
+    heading: Heading,
 }
 
 struct Order<S> {
@@ -39,6 +41,7 @@ struct Order<S> {
     /// Lines of the present list in earlier batches.
     lines: u64,
     skipped: u64,
+    has_field: Option<bool>,
     /// `None` once the job's owner has taken it back.
     state: Option<S>,
 }
@@ -55,6 +58,7 @@ pub(crate) struct Refused {
 pub(crate) struct Turn<'a, S> {
     turns: &'a Turns<S>,
     number: u64,
+    starts_list: bool,
     held: Option<MutexGuard<'a, Order<S>>>,
 }
 
@@ -62,6 +66,12 @@ impl<S> Turn<'_, S> {
     /// Waits until all earlier batches are done. The state is then this batch's until it returns.
     pub(crate) fn take(&mut self) -> &mut S {
         self.order().state.as_mut().expect("a turn comes only while there is state")
+    }
+
+    /// Takes the turn, and gives the number of lines in the list before this batch.
+    pub(crate) fn lines_before(&mut self) -> u64 {
+        let lines = self.order().lines;
+        if self.starts_list { 0 } else { lines }
     }
 
     fn order(&mut self) -> &mut Order<S> {
@@ -81,15 +91,22 @@ impl<S: Send + 'static> Job<S> {
         state: S,
         work: impl Fn(&Batch<'_>, &mut Turn<'_, S>) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        let order = Mutex::new(Order { next: 0, lines: 0, skipped: 0, state: Some(state) });
-        let turns = Arc::new(Turns { order, advanced: Condvar::new() });
+        let order = Mutex::new(Order {
+            next: 0,
+            lines: 0,
+            skipped: 0,
+            has_field: None,
+            state: Some(state),
+        });
+        let turns =
+            Arc::new(Turns { order, advanced: Condvar::new(), heading: Heading::default() });
         let (progress, (sender, outcome)) = (chunks.progress.clone(), channel());
-        let shared = Arc::new((Mutex::new((chunks, 0)), work));
+        let shared = Arc::new((Mutex::new((chunks, 0)), splitter, work));
         for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS) {
             let (turns, shared, sender) = (Arc::clone(&turns), Arc::clone(&shared), sender.clone());
             thread::spawn(move || {
                 let outcome = catch_unwind(AssertUnwindSafe(|| {
-                    serve(&shared.0, splitter, &turns, &shared.1)
+                    serve(&shared.0, &shared.1, &turns, &shared.2)
                 }));
                 sender.send(outcome.unwrap_or_else(|_| Err(anyhow!("a worker thread panicked"))))
             });
@@ -145,34 +162,45 @@ impl<S> Drop for Job<S> {
 /// One worker's life. It returns in its turn, at the end of the input or with the first error.
 fn serve<S>(
     source: &Mutex<(Chunks, u64)>,
-    splitter: Splitter,
+    splitter: &Splitter,
     turns: &Turns<S>,
     work: &impl Fn(&Batch<'_>, &mut Turn<'_, S>) -> Result<()>,
 ) -> Result<()> {
-    let mut chunk = Chunk::default();
+    let (mut chunk, mut unescaped) = (Chunk::default(), Vec::new());
     loop {
         let (has_more, number) = {
             let (chunks, count) = &mut *source.lock().expect(UNPOISONED);
             *count += 1;
             (chunks.next(&mut chunk), *count - 1)
         };
-        let mut turn = Turn { turns, number, held: None };
-        let batch = splitter.split(&chunk);
+        let mut turn = Turn { turns, number, starts_list: chunk.starts_list, held: None };
+        let mut batch = splitter.split(&chunk, &mut unescaped);
+        let header = chunk.table.as_ref().and_then(|table| table.header.as_deref());
+        batch.ticket = header.map(|header| turns.heading.ticket(header, number));
         let is_last = !matches!(has_more, Ok(true));
         let result =
             has_more.and_then(|has_more| if has_more { work(&batch, &mut turn) } else { Ok(()) });
 
-        let order = turn.order();
-        if chunk.starts_list {
-            order.lines = 0;
+        let (lines_before, order) = (turn.lines_before(), turn.order());
+        result.map_err(|error| locate(error, &chunk, &batch, lines_before))?;
+        if let Some(fault) = &batch.fault {
+            bail!("{}:{}: {}", chunk.name, lines_before + fault.lines_before + 1, fault.reason);
         }
-        result.map_err(|error| locate(error, &chunk, &batch, order.lines))?;
         if is_last {
-            return Ok(());
+            return match &splitter.field {
+                Some(field) if order.has_field == Some(false) => {
+                    bail!("no record has a field {field:?}")
+                }
+                _ => Ok(()),
+            };
         }
-        order.lines += batch.lines;
+        order.lines = lines_before + batch.lines;
         order.skipped += batch.skipped;
+        order.has_field = order.has_field.max(batch.has_field);
         order.next += 1;
+        if header.is_some() {
+            turns.heading.advance();
+        }
         drop(turn);
         turns.advanced.notify_all();
     }

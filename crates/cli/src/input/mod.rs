@@ -2,26 +2,33 @@
 
 mod batch;
 mod chunks;
+mod csv;
 mod decode;
+mod heading;
 mod job;
+mod json;
+mod records;
+mod table;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, stdin, stdout};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use bloomline::KeyRule;
 use indicatif::{ProgressBar, ProgressStyle};
 use same_file::Handle;
 
-pub(crate) use self::batch::Batch;
 use self::batch::Splitter;
+pub(crate) use self::batch::{Batch, count_lines};
 use self::chunks::Chunks;
 pub(crate) use self::job::{Job, Refused, Turn};
+use self::table::{Column, Tables};
 use crate::filter_file::named;
 
 /// The keys of a command.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(crate) struct Lists {
     /// Files with one key a line: plain, gzip or zstd. With none, or -, standard input
     #[arg(value_name = "LIST")]
@@ -36,6 +43,19 @@ pub(crate) struct Lists {
         allow_hyphen_values = true
     )]
     keys: Vec<OsString>,
+
+    /// Take the keys from this column of CSV or TSV. A name is looked for in the header; a number,
+    /// from 1, is for a table without one
+    #[arg(long, value_name = "NAME|NUMBER", conflicts_with = "keys")]
+    column: Option<Column>,
+
+    /// What separates the columns, such as ';' or tab, if the table leaves that in doubt
+    #[arg(long, value_name = "CHARACTER", requires = "column", value_parser = table::delimiter)]
+    delimiter: Option<u8>,
+
+    /// Take the keys from this field of JSON Lines
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["keys", "column"])]
+    field: Option<Arc<str>>,
 }
 
 /// The keys of a command that stores them, and so must refuse or skip invalid ones.
@@ -49,7 +69,21 @@ pub(crate) struct Entries {
     skip_invalid: bool,
 }
 
+/// What a command does with its keys.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Print,
+    Store,
+    /// Stores those that fit the rule, and counts the rest.
+    StoreValid,
+}
+
 impl Lists {
+    /// These files, or with none standard input, as lines.
+    pub(crate) fn of(paths: Vec<PathBuf>) -> Self {
+        Self { paths, ..Self::default() }
+    }
+
     /// Whether the keys are the few on the command line.
     pub(crate) fn are_arguments(&self) -> bool {
         !self.keys.is_empty()
@@ -89,8 +123,13 @@ impl Lists {
     ) -> Result<Job<S>> {
         // With `>> list`, the command would read what it writes.
         self.protect_from_handle(&Handle::stdout()?, &"standard output")?;
-        let chunks = self.chunks(!stdout().is_terminal())?;
-        Ok(Job::start(chunks, Splitter { rule, skip_invalid: false }, state, work))
+        let splitter = self.splitter(rule, Purpose::Print);
+        let chunks = self.chunks(Purpose::Print)?;
+        Ok(Job::start(chunks, splitter, state, work))
+    }
+
+    fn splitter(&self, rule: KeyRule, purpose: Purpose) -> Splitter {
+        Splitter { rule, purpose, field: self.field.clone() }
     }
 
     fn paths(&self) -> Vec<PathBuf> {
@@ -98,7 +137,8 @@ impl Lists {
     }
 
     /// Fails at once, not an hour in, if a list is missing.
-    fn chunks(self, may_show_progress: bool) -> Result<Chunks> {
+    fn chunks(self, purpose: Purpose) -> Result<Chunks> {
+        let may_show_progress = purpose != Purpose::Print || !stdout().is_terminal();
         let paths = self.paths();
         let mut total_bytes = Some(0);
         for path in &paths {
@@ -118,7 +158,8 @@ impl Lists {
                 "{spinner} {decimal_bytes}, {decimal_bytes_per_sec}",
             ),
         };
-        Ok(Chunks::new(paths, self.keys, progress))
+        let tables = self.column.map(|column| Tables::new(column, self.delimiter, purpose));
+        Ok(Chunks::new(paths, self.keys, tables, progress))
     }
 }
 
@@ -130,8 +171,9 @@ impl Entries {
         state: S,
         work: impl Fn(&Batch<'_>, &mut Turn<'_, S>) -> Result<()> + Send + Sync + 'static,
     ) -> Result<S> {
-        let splitter = Splitter { rule, skip_invalid: self.skip_invalid };
-        Job::start(self.lists.chunks(true)?, splitter, state, work).finish()
+        let purpose = if self.skip_invalid { Purpose::StoreValid } else { Purpose::Store };
+        let splitter = self.lists.splitter(rule, purpose);
+        Job::start(self.lists.chunks(purpose)?, splitter, state, work).finish()
     }
 }
 

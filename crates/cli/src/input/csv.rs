@@ -1,0 +1,175 @@
+//! Finding the cells of CSV and TSV, 64 bytes at a time.
+//!
+//! A parser that takes a byte at a time is several times slower than all the rest of a `check`.
+//! The tests hold this one to the `csv` crate's reading: a quote opens only at the start of a
+//! cell, and two in a quoted cell are one.
+
+use std::borrow::Cow;
+
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+
+use super::batch::push_offsets;
+
+/// The delimiters and line feeds that are outside quotes.
+#[derive(Default)]
+pub(super) struct Cells {
+    pub(super) ends: Vec<u32>,
+    /// For each record, the place in `ends` of its line feed.
+    pub(super) last_cells: Vec<u32>,
+    /// The first byte that follows a closing quote within its cell.
+    pub(super) after_quote: Option<usize>,
+}
+
+/// Bits for 64 bytes.
+struct Run {
+    start: u32,
+    ends: u64,
+    feeds: u64,
+    after_quotes: u64,
+}
+
+impl Cells {
+    pub(super) fn of(text: &[u8], delimiter: u8) -> Self {
+        let mut cells = Self { ends: Vec::with_capacity(text.len() / 8), ..Self::default() };
+        dispatch!(Level::new(), simd => scan(simd, text, delimiter, #[inline(always)] |run| cells.add(&run)));
+        cells
+    }
+
+    #[inline(always)]
+    fn add(&mut self, run: &Run) {
+        let (before, first_record) = (self.ends.len() as u32, self.last_cells.len());
+        push_offsets(&mut self.ends, run.start, run.ends);
+        push_offsets(&mut self.last_cells, 0, run.feeds);
+        for feed in &mut self.last_cells[first_record..] {
+            *feed = before + (run.ends & ((1 << *feed) - 1)).count_ones();
+        }
+        if run.after_quotes != 0 {
+            self.after_quote
+                .get_or_insert((run.start + run.after_quotes.trailing_zeros()) as usize);
+        }
+    }
+
+    /// Each record's start, and the ends of its cells.
+    #[inline]
+    pub(super) fn records(&self) -> impl Iterator<Item = (u32, &[u32])> {
+        let (mut start, mut first) = (0, 0);
+        self.last_cells.iter().map(move |&last| {
+            let ends = &self.ends[std::mem::replace(&mut first, last as usize + 1)..=last as usize];
+            (std::mem::replace(&mut start, ends[ends.len() - 1] + 1), ends)
+        })
+    }
+}
+
+/// The length of `text`, which is whole lines, without a last record whose quotes are still open.
+pub(super) fn whole_records_len(text: &[u8], delimiter: u8) -> usize {
+    if memchr::memchr(b'"', text).is_none() {
+        return text.len();
+    }
+    let mut len = 0;
+    dispatch!(Level::new(), simd => scan(simd, text, delimiter, #[inline(always)] |run| {
+        len = if run.feeds == 0 { len } else { run.start + 64 - run.feeds.leading_zeros() };
+    }));
+    len as usize
+}
+
+#[inline(always)]
+fn scan<S: Simd>(simd: S, text: &[u8], delimiter: u8, mut take: impl FnMut(Run)) {
+    let (runs, rest) = text.as_chunks::<64>();
+    let mut last = [b' '; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    // What the last byte of the run before was. `was_inside` fills its word.
+    let (mut was_inside, mut was_end, mut was_quote) = (0, 1, 0);
+    for (run, start) in runs.iter().chain([&last]).zip((0u32..).step_by(64)) {
+        let run = u8x64::from_slice(simd, run);
+        let feeds = run.simd_eq(b'\n').to_bitmask();
+        let ends = run.simd_eq(delimiter).to_bitmask() | feeds;
+        let mut quotes = run.simd_eq(b'"').to_bitmask();
+        let (mut inside, mut after_quotes) = (was_inside, 0);
+        if quotes | was_quote != 0 {
+            loop {
+                inside = running_parity(quotes) ^ was_inside;
+                // As in 5" disk, a quote within a bare cell is only a character.
+                let strays = quotes & inside & !((ends | quotes) << 1 | was_end | was_quote);
+                if strays == 0 {
+                    break;
+                }
+                quotes ^= 1 << strays.trailing_zeros();
+            }
+            let blanks = (run.simd_eq(b'\r') | run.simd_eq(b' ')).to_bitmask();
+            let after_closing = (quotes & !inside) << 1 | was_quote & !was_inside;
+            after_quotes = after_closing & !(ends | quotes | blanks);
+        }
+        take(Run { start, ends: ends & !inside, feeds: feeds & !inside, after_quotes });
+        (was_inside, was_end, was_quote) =
+            ((inside >> 63).wrapping_neg(), ends >> 63, quotes >> 63);
+    }
+}
+
+/// Sets each bit that has an odd number of set bits at or below it.
+#[inline(always)]
+fn running_parity(bits: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32].iter().fold(bits, |bits, shift| bits ^ bits << shift)
+}
+
+/// The value of one cell of a record: without padding or quotes.
+#[inline(always)]
+pub(super) fn value<'a>(text: &'a [u8], start: u32, ends: &[u32], index: usize) -> Cow<'a, [u8]> {
+    let start = if index == 0 { start } else { ends[index - 1] + 1 };
+    match text[start as usize..ends[index] as usize].trim_ascii() {
+        [b'"', inner @ .., b'"'] if memchr::memchr(b'"', inner).is_some() => undouble(inner).into(),
+        [b'"', value @ .., b'"'] | value => value.into(),
+    }
+}
+
+fn undouble(quoted: &[u8]) -> Vec<u8> {
+    let (mut value, mut is_second) = (quoted.to_vec(), false);
+    value.retain(|&byte| {
+        is_second = byte == b'"' && !is_second;
+        byte != b'"' || is_second
+    });
+    value
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_are_those_of_the_csv_crate() {
+        let cells = [
+            "a",
+            "some-more-text",
+            "",
+            "5\"x",
+            "a\"\"",
+            "\"\"",
+            "\"a,b\"",
+            "\"a\nb\"",
+            "\"\"\"a\"\",\n\"",
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mut text = String::new();
+            for _ in 0..rng.usize(1..12) {
+                text += cells[rng.usize(..cells.len())];
+                (0..rng.usize(1..6))
+                    .for_each(|_| text.extend([",", cells[rng.usize(..cells.len())]]));
+                text += ["\n", "\r\n"][rng.usize(..2)];
+            }
+            let text = text.as_bytes();
+            let mut reader =
+                csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text);
+            let expected: Vec<Vec<Vec<u8>>> = reader
+                .byte_records()
+                .map(|record| record.unwrap().iter().map(Vec::from).collect())
+                .collect();
+            let found = Cells::of(text, b',');
+            let values = |(start, ends): (u32, &[u32])| -> Vec<_> {
+                (0..ends.len()).map(|index| value(text, start, ends, index).into_owned()).collect()
+            };
+            assert_eq!(found.records().map(values).collect::<Vec<_>>(), expected);
+            assert_eq!(found.after_quote, None);
+            assert_eq!(whole_records_len(&[text, b"a,\"b\n"].concat(), b','), text.len());
+        }
+    }
+}
