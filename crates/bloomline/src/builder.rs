@@ -121,13 +121,16 @@ impl Builder {
         self.layout(Layout::Classic)
     }
 
-    /// Makes an empty filter.
+    /// Makes an empty filter. A compact one has nothing to solve, so it is as large as a blocked one
+    /// from its first add until it is [rebuilt](Filter::rebuild).
     pub fn build(self) -> Result<Filter> {
         if let Some(array) = self.array {
             return self.build_on(array);
         }
         let mut filter = self.without_layers()?;
-        filter.generations.current[Class::Key].grow()?;
+        if filter.layout() != Layout::Compact {
+            filter.generations.current[Class::Key].grow()?;
+        }
         Ok(filter)
     }
 

@@ -35,6 +35,7 @@
 //! |---|---|
 //! | choose a layout, key rule, seed or window | [`Filter::builder`] |
 //! | build from a list of unknown length | [`Collector`] |
+//! | keep a known list in the fewest bytes | [`Layout::Compact`] |
 //! | ask a large file a few questions | [`View`] |
 //! | change a file that others also change | [`Filter::update`], [`Lock`] |
 //! | share a filter between threads | [`SharedFilter`] |
@@ -77,6 +78,6 @@ pub use simd::instruction_set;
 
 /// The parts from which other systems' filters are made. A [`Filter`] needs none of them.
 pub mod engine {
-    pub use crate::layer::classic;
+    pub use crate::layer::{classic, ribbon};
     pub use crate::memory::Memory;
 }

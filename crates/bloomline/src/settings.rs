@@ -16,6 +16,21 @@ pub enum Layout {
     Blocked,
     /// The textbook filter: the smallest that takes adds, at a cache miss for each bit.
     Classic,
+    /// The smallest, for a list that is known up front: 7.4 bits a key at 1%. The keys given to
+    /// [`build_from`](crate::Builder::build_from), a [`Collector`](crate::Collector) or a
+    /// [rebuild](crate::Filter::rebuild) are solved into a read-only layer. Keys added later go to
+    /// `Blocked` layers.
+    ///
+    /// ```
+    /// use bloomline::{Filter, Layout};
+    ///
+    /// let ids: Vec<u64> = (0..100_000).collect();
+    /// let mut filter = Filter::builder().layout(Layout::Compact).build_from(&ids)?;
+    /// assert!(filter.contains(99_999) && filter.stats().bytes < 93_000);
+    /// filter.insert("late")?;
+    /// # Ok::<(), bloomline::Error>(())
+    /// ```
+    Compact,
     /// `Blocked` with counters, in five times the memory, so that
     /// [`decrement`](crate::Filter::decrement) frees a key's room. It does not grow.
     Counting,
@@ -23,13 +38,14 @@ pub enum Layout {
 
 impl Layout {
     /// Every layout.
-    pub const ALL: &[Self] = &[Self::Blocked, Self::Classic, Self::Counting];
+    pub const ALL: &[Self] = &[Self::Blocked, Self::Classic, Self::Compact, Self::Counting];
 
     /// The name used by the command line and by [`FromStr`].
     pub fn name(self) -> &'static str {
         match self {
             Self::Blocked => "blocked",
             Self::Classic => "classic",
+            Self::Compact => "compact",
             Self::Counting => "counting",
         }
     }

@@ -28,19 +28,23 @@ impl Stack {
 
     /// Adds an empty layer.
     pub(crate) fn grow(&mut self) -> Result<()> {
-        let spent = self.layers.iter().map(|layer| layer.rate).sum();
+        let (plan, written) = match &self.layers[..] {
+            [solved, rest @ ..] if solved.is_solved() => {
+                (self.plan.after_solved(solved.capacity, solved.rate), rest)
+            }
+            all => (self.plan.writable(), all),
+        };
+        let keys = written.iter().map(|layer| layer.capacity).sum();
+        let spent = written.iter().map(|layer| layer.rate).sum();
         let full = Error::Full { capacity: self.capacity(), index: 0 };
-        let (capacity, rate) = self.plan.next_layer(self.capacity(), spent).ok_or(full)?;
-        self.layers.push(Layer::new(
-            Shape::sized(self.plan.layout, capacity, rate)?,
-            capacity,
-            rate,
-        )?);
+        let (capacity, rate) = plan.next_layer(keys, spent).ok_or(full)?;
+        self.layers.push(Layer::new(Shape::sized(plan.layout, capacity, rate)?, capacity, rate)?);
         Ok(())
     }
 
     pub(crate) fn clear(&mut self) {
         self.layers.truncate(1);
+        self.layers.retain(|layer| !layer.is_solved());
         self.layers.iter_mut().for_each(Layer::clear);
     }
 
@@ -105,9 +109,11 @@ impl Stack {
     }
 }
 
-/// The newest layer is the largest, so asking it first settles the most members.
+/// The newest layer is the largest, unless there is a solved one. Asking the largest first settles
+/// the most members.
 fn mark_held(layers: &[Layer], hashes: &[u64], held: &mut [bool]) {
-    for layer in layers.iter().rev() {
+    let (solved, written) = layers.split_at(layers.first().is_some_and(Layer::is_solved).into());
+    for layer in solved.iter().chain(written.iter().rev()) {
         refine(hashes, held, false, |hashes, held| layer.contains_many(hashes, held));
     }
 }

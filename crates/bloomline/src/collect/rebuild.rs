@@ -17,7 +17,7 @@ pub(super) struct Previous {
     /// A list under half of this is refused.
     live: u64,
     /// A filter that cannot grow keeps its capacities, or it could take no more keys.
-    capacities: [u64; 2],
+    pub(super) capacities: [u64; 2],
     /// The removed keys that the list still has.
     listed: HashSet<Digest>,
 }
@@ -41,7 +41,10 @@ impl Filter {
     pub fn rebuilder(&self) -> Collector {
         let capacity = |class| match self.growth() {
             Growth::Grows => 0,
-            Growth::Fixed => self.generations.current[class].capacity(),
+            Growth::Fixed => match &self.generations.current[class] {
+                groups if class == Class::Group && groups.layers.is_empty() => 0,
+                stack => stack.plan.capacity,
+            },
         };
         let previous = Previous {
             exceptions: self.exceptions.clone(),
@@ -65,14 +68,18 @@ impl Collector {
         self
     }
 
-    /// Gives the result of a [rebuild](Filter::rebuilder) another layout.
-    pub fn change_layout(mut self, layout: Layout) -> Result<Self> {
+    /// Gives the result of a [rebuild](Filter::rebuilder) another layout. Call it before giving
+    /// the collector a key.
+    pub fn change_layout(self, layout: Layout) -> Result<Self> {
         if self.previous.is_none() {
             return Err(Error::Unsupported("only a rebuild changes its layout; a builder sets it"));
         }
-        self.builder = self.builder.layout(layout);
-        self.builder.settings.check()?;
-        Ok(self)
+        if self.has_keys {
+            return Err(Error::Unsupported("a rebuild changes its layout before its first key"));
+        }
+        let builder = self.builder.layout(layout);
+        builder.settings.check()?;
+        Ok(Self { directory: self.directory, previous: self.previous, ..Self::spooling(builder) })
     }
 }
 
@@ -89,12 +96,12 @@ impl Previous {
         places
     }
 
-    /// The least capacity for each class, or an error if the list looks like the wrong one.
-    pub(super) fn least_capacity(&self, listed: u64) -> Result<[u64; 2]> {
+    /// Refuses a list that looks like the wrong one.
+    pub(super) fn check_listed(&self, listed: u64) -> Result<()> {
         if 2 * listed < self.live {
             return Err(Error::ShortList { listed, live: self.live });
         }
-        Ok([self.capacities[0].max(1), self.capacities[1]])
+        Ok(())
     }
 
     pub(super) fn hand_over(mut self, rebuilt: &mut Filter) {

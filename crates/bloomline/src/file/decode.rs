@@ -6,7 +6,7 @@ use super::{LAYOUT_CODES, RULE_CODES};
 use crate::generations::{Clock, Generation};
 use crate::hash::Digest;
 use crate::key::OwnedKey;
-use crate::layer::{Layer, Lines, Shape, classic::Native};
+use crate::layer::{Layer, Lines, Shape, classic::Native, compact::Ribbons};
 use crate::memory::{BLOCK_BYTES, Memory};
 use crate::rule::{Class, Levels};
 use crate::settings::{GENERATIONS, Settings, Threshold};
@@ -147,19 +147,23 @@ impl Head<'_> {
     }
 
     fn shape(&mut self) -> Result<Shape> {
-        let (layout, size, probes) =
-            (self.code(LAYOUT_CODES, "a layer")?, self.field()?, self.narrow("a layer")?);
+        let (layout, size) = (self.code(LAYOUT_CODES, "a layer")?, self.field()?);
+        let most = if layout == Layout::Compact { u64::MAX } else { u32::MAX.into() };
+        let [probes, shards] = bytemuck::cast(self.at_most(most, "a layer")?);
         let shape = match layout {
             Layout::Blocked => Shape::Blocked(Lines { blocks: size, per_key: probes }),
             Layout::Counting => Shape::Counting(Lines { blocks: size, per_key: probes }),
             Layout::Classic => Shape::Classic(Native { bits: size, hashes: probes }),
+            Layout::Compact => Shape::Compact(Ribbons { shards, groups: size, columns: probes }),
         };
         if shape.is_valid() { Ok(shape) } else { Err(impossible("a layer's shape")) }
     }
 
     fn stack(&mut self, mut memory: impl FnMut(Shape) -> Result<Memory>) -> Result<Stack> {
         let mut stack = Stack::new(self.plan()?);
-        for _ in 0..self.at_most(if stack.plan.grows() { MAX_LAYERS } else { 1 }, "layers")? {
+        let is_compact = stack.plan.layout == Layout::Compact;
+        let most = if stack.plan.grows() { MAX_LAYERS } else { 1 + u64::from(is_compact) };
+        for at in 0..self.at_most(most, "layers")? {
             let (shape, capacity, rate) =
                 (self.shape()?, self.at_most(MAX_KEYS, "a capacity")?, self.float()?);
             let room = self.at_most(shape.room(capacity), "a layer's room")?;
@@ -167,6 +171,7 @@ impl Head<'_> {
             if capacity == 0
                 || !(0.0..1.0).contains(&rate)
                 || counts != (stack.plan.layout == Layout::Counting)
+                || matches!(shape, Shape::Compact(_)) && !(is_compact && at == 0)
             {
                 return Err(impossible("a layer"));
             }

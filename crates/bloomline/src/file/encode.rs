@@ -4,7 +4,7 @@
 use std::io::{self, Write};
 
 use super::{LAYOUT_CODES, RULE_CODES, frame};
-use crate::layer::{Layer, Shape};
+use crate::layer::{Layer, Shape, compact::Ribbons};
 use crate::memory::BLOCK_BYTES;
 use crate::sizing::Plan;
 use crate::{Filter, Growth, Key, KeyRef, Layout};
@@ -79,6 +79,9 @@ impl Head {
             Shape::Blocked(lines) => (Layout::Blocked, [lines.blocks, lines.per_key.into()]),
             Shape::Counting(lines) => (Layout::Counting, [lines.blocks, lines.per_key.into()]),
             Shape::Classic(array) => (Layout::Classic, [array.bits, array.hashes.into()]),
+            Shape::Compact(Ribbons { shards, groups, columns }) => {
+                (Layout::Compact, [groups, u64::from(shards) << 32 | u64::from(columns)])
+            }
         };
         self.code(LAYOUT_CODES, layout);
         self.put(fields);

@@ -24,7 +24,8 @@ use crate::{Error, Filter, KeyRule, Layout, Result};
 /// A value's code in the file is its place here, so these only ever get longer.
 const RULE_CODES: &[KeyRule] =
     &[KeyRule::Exact, KeyRule::Text, KeyRule::Int, KeyRule::Url, KeyRule::Mail, KeyRule::Word];
-const LAYOUT_CODES: &[Layout] = &[Layout::Blocked, Layout::Classic, Layout::Counting];
+const LAYOUT_CODES: &[Layout] =
+    &[Layout::Blocked, Layout::Classic, Layout::Counting, Layout::Compact];
 
 /// The seal that each file had when a filter was last loaded from it or saved to it.
 #[derive(Debug, Default)]

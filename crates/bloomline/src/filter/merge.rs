@@ -5,12 +5,13 @@ use std::fmt::Debug;
 use crate::hash::Digest;
 use crate::layer::Combine;
 use crate::rule::Class;
-use crate::{Error, Filter, Result};
+use crate::{Error, Filter, Layout, Result};
 
 /// A union or an intersection under way. It takes its inputs one at a time, so only two need be
 /// in memory.
 ///
-/// The inputs must have one layer, no window, and the same settings, capacity and allow-list.
+/// The inputs must have one layer, no window, a layout other than compact, and the same settings,
+/// capacity and allow-list.
 #[derive(Debug)]
 #[must_use]
 pub struct Merge {
@@ -111,6 +112,8 @@ fn check_mergeable(filter: &Filter, how: Combine) -> Result<()> {
     let current = &filter.generations.current;
     let refusal = if filter.window().is_some() {
         "a filter with a window cannot be merged"
+    } else if filter.layout() == Layout::Compact {
+        "a compact filter cannot be merged: build one from all the lists"
     } else if current.stacks.iter().any(|stack| stack.layers.len() > 1) {
         "a filter that has grown past one layer cannot be merged: build it with a larger capacity"
     } else if how == Combine::Intersection && !current[Class::Group].layers.is_empty() {

@@ -43,6 +43,7 @@ impl Layer {
             Shape::Classic(array) => {
                 libm::pow(ones as f64 / array.bits as f64, array.hashes.into())
             }
+            Shape::Compact(ribbons) => ribbons.rate(),
         };
         Load { ones, rate }
     }

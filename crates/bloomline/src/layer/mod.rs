@@ -2,9 +2,12 @@
 
 pub(crate) mod blocked;
 pub mod classic;
+pub(crate) mod compact;
 mod counting;
 mod lanes;
 mod load;
+mod parity;
+pub mod ribbon;
 mod shape;
 
 use self::blocked::line_hash;
@@ -49,12 +52,18 @@ impl Layer {
         let used = self.shape.room(self.capacity).saturating_sub(self.room);
         match self.shape {
             Shape::Counting(_) => self.shape.keys_behind(used),
+            Shape::Compact(_) => self.capacity,
             _ => used,
         }
     }
 
     pub(crate) fn is_counting(&self) -> bool {
         matches!(self.shape, Shape::Counting(_))
+    }
+
+    /// Whether it was made from all its keys at once, and takes no more.
+    pub(crate) fn is_solved(&self) -> bool {
+        matches!(self.shape, Shape::Compact(_))
     }
 
     /// The blocks that lookups read, if the layer is made of blocks.
@@ -85,11 +94,13 @@ impl Layer {
             Shape::Blocked(lines) | Shape::Counting(lines) => (0..lines.per_key)
                 .all(|line| blocked::contains(self.isa, self.bits(lines), line_hash(hash, line))),
             Shape::Classic(array) => classic::contains(&array, self.memory.bytes(), hash),
+            Shape::Compact(ribbons) => ribbons.contains(self.isa, self.memory.bytes(), hash),
         }
     }
 
     /// Passes `visit` the offset of each byte that [`contains`](Self::contains) might read,
-    /// before it is read. One byte stands for its whole block.
+    /// before it is read. One byte stands for its whole block, and the ends of a ribbon's window
+    /// for what lies between.
     pub(crate) fn touches(&self, hash: u64, visit: impl FnMut(usize) -> Result<()>) -> Result<()> {
         match self.shape {
             Shape::Blocked(lines) | Shape::Counting(lines) => (0..lines.per_key)
@@ -100,6 +111,7 @@ impl Layer {
             Shape::Classic(array) => classic::positions(&array, hash)
                 .map(|position| (position / 8) as usize)
                 .try_for_each(visit),
+            Shape::Compact(ribbons) => ribbons.touches(self.memory.bytes(), hash, visit),
         }
     }
 
@@ -113,6 +125,9 @@ impl Layer {
         match self.shape {
             Shape::Blocked(lines) | Shape::Counting(lines) if lines.per_key == 1 => {
                 blocked::contains_many(self.isa, self.bits(lines), keys, hash, answers);
+            }
+            Shape::Compact(ribbons) => {
+                ribbons.contains_many(self.isa, self.memory.bytes(), keys, hash, answers);
             }
             _ => self.contains_many(&hash_all(keys, hash), answers),
         }
@@ -137,6 +152,7 @@ impl Layer {
             Shape::Classic(array) => {
                 classic::contains_many(&array, self.memory.bytes(), hashes, answers)
             }
+            Shape::Compact(_) => self.contains_keys(hashes, |&hash| hash, answers),
         }
     }
 
@@ -164,6 +180,8 @@ impl Layer {
                 Counters::new(self.memory.blocks_mut(), lines.per_key).increment(hash)
             }
             Shape::Classic(array) => classic::insert(&array, self.memory.bytes_mut(), hash).into(),
+            // It has no room, so it is given only keys that it holds.
+            Shape::Compact(_) => 0,
         };
         self.room = self.room.saturating_sub(spent);
         spent > 0
@@ -224,6 +242,7 @@ impl Layer {
             Shape::Classic(array) => {
                 classic::insert_many(&array, self.memory.bytes_mut(), hashes, new)
             }
+            Shape::Compact(_) => new.fill(false),
         }
         self.room -= count(new) as u64;
         Ok(())

@@ -2,9 +2,10 @@
 
 use super::blocked::MAX_BLOCKS;
 use super::classic::Native;
+use super::compact::Ribbons;
 use super::counting::BLOCKS_PER_BLOCK;
 use crate::memory::BLOCK_BYTES;
-use crate::sizing::{blocked, classic};
+use crate::sizing::{blocked, classic, compact};
 use crate::{Error, Layout, Result};
 
 /// Everything needed to find a hash's bits.
@@ -13,6 +14,7 @@ pub(crate) enum Shape {
     Blocked(Lines),
     Counting(Lines),
     Classic(Native),
+    Compact(Ribbons),
 }
 
 /// A blocked array, in which each key touches `per_key` blocks.
@@ -29,13 +31,21 @@ impl Shape {
             Layout::Blocked => Self::Blocked(blocked::lines_for(capacity, rate)),
             Layout::Counting => Self::Counting(blocked::counting_lines_for(capacity, rate)),
             Layout::Classic => Self::Classic(classic::array_for(capacity, rate)),
+            Layout::Compact => {
+                Self::Compact(compact::ribbons_for(capacity, compact::columns_for(rate)))
+            }
         };
-        if !shape.is_valid() {
+        shape.checked(capacity)
+    }
+
+    /// Refuses a shape that `capacity` has made too large.
+    pub(crate) fn checked(self, capacity: u64) -> Result<Self> {
+        if !self.is_valid() {
             let expected =
-                format!("low enough for a layer of 256 GiB (it needs {} bytes)", shape.len_bytes());
+                format!("low enough for a layer of 256 GiB (it needs {} bytes)", self.len_bytes());
             return Err(Error::setting("capacity", expected, capacity));
         }
-        Ok(shape)
+        Ok(self)
     }
 
     /// Whether the kernels can work on this shape, which may have come from a file.
@@ -49,6 +59,7 @@ impl Shape {
                 (1..=MAX_BLOCKS * 512).contains(&array.bits)
                     && (1..=classic::MAX_HASHES).contains(&array.hashes)
             }
+            Self::Compact(ribbons) => ribbons.is_valid(),
         }
     }
 
@@ -57,6 +68,7 @@ impl Shape {
         match self {
             Self::Blocked(lines) | Self::Counting(lines) => lines.blocks * 512,
             Self::Classic(array) => array.bits,
+            Self::Compact(ribbons) => ribbons.len_bytes() * 8,
         }
     }
 
@@ -72,6 +84,7 @@ impl Shape {
     pub(crate) fn room(self, capacity: u64) -> u64 {
         match self {
             Self::Counting(lines) => blocked::counting_max_ones(lines, capacity),
+            Self::Compact(_) => 0,
             _ => capacity,
         }
     }
@@ -81,6 +94,7 @@ impl Shape {
         let bits_per_key = match self {
             Self::Blocked(lines) | Self::Counting(lines) => 8 * lines.per_key,
             Self::Classic(array) => array.hashes,
+            Self::Compact(ribbons) => return 2 * ones / u64::from(ribbons.columns),
         };
         classic::keys_behind(ones, self.len_bits(), bits_per_key)
     }

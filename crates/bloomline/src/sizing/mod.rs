@@ -14,6 +14,7 @@
 
 pub(crate) mod blocked;
 pub(crate) mod classic;
+pub(crate) mod compact;
 mod plan;
 
 pub(crate) use self::plan::Plan;
@@ -23,7 +24,8 @@ use crate::{Error, Growth, Layout, Result};
 /// The most keys that a filter takes, about 1.1 trillion.
 pub const MAX_KEYS: u64 = 1 << 40;
 
-/// The bytes of a new filter for `capacity` keys at `rate`.
+/// The bytes of a new filter for `capacity` keys at `rate`. A compact filter's vary with its keys,
+/// by a few cache lines or a hundredth of a percent.
 pub fn bytes(layout: Layout, growth: Growth, capacity: u64, rate: f64) -> Result<u64> {
     let plan = Plan { layout, growth, capacity, is_guess: false, rate };
     plan.check()?;
