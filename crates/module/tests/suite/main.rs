@@ -1,0 +1,9 @@
+//! The module in a real server: `redis-server`, or the one that `BLOOMLINE_TEST_SERVER` names.
+
+mod citizen;
+mod memory;
+mod payloads;
+mod persistence;
+mod recorded;
+mod replication;
+mod support;
