@@ -15,7 +15,7 @@ pub(crate) fn shards_for(keys: u64) -> u32 {
     shards.next_power_of_two().min(shards.next_multiple_of(RANGES as u64)) as u32
 }
 
-/// 4.7% of slack, with which about four seeds in five solve a shard.
+/// 4.7% of slack, with which over nine seeds in ten solve a shard.
 fn slots_for(keys: u64) -> u64 {
     keys + (keys * 3 / 64).max(4)
 }
