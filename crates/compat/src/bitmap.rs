@@ -74,6 +74,11 @@ impl<S: Extent> Bitmap<S> {
 
     /// [`insert`](Self::insert) for each key in order. Panics unless there is one answer for each.
     pub fn insert_many(&mut self, hashes: &[S::Cursor], new: &mut [bool]) {
-        classic::insert_many(&self.shape, self.memory.bytes_mut(), hashes, new);
+        self.insert_counting(hashes, new);
+    }
+
+    /// [`insert_many`](Self::insert_many), returning by how much [`ones`](Self::ones) has risen.
+    pub fn insert_counting(&mut self, hashes: &[S::Cursor], new: &mut [bool]) -> u64 {
+        classic::insert_counting(&self.shape, self.memory.bytes_mut(), hashes, new)
     }
 }

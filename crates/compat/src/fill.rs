@@ -22,12 +22,13 @@ impl Gauge {
         (-(-fill).ln_1p() * bits / f64::from(self.hashes)).round() as u64
     }
 
-    /// The most bits that `keys` distinct keys set, short of a one-in-a-billion chance. With more
+    /// The most bits that `keys` distinct keys set, in all but one case of 30,000. With more
     /// set, the filter is past that capacity.
     pub fn most_ones(self, keys: u64) -> u64 {
-        const DEVIATIONS: f64 = 6.0;
+        const DEVIATIONS: f64 = 4.0;
         let bits = self.bits as f64;
-        let load = -(keys as f64) * f64::from(self.hashes) * (-1.0 / (bits.max(2.0))).ln_1p();
+        // As if a key's positions were all distinct, which double hashing often makes them.
+        let load = -(keys as f64) * (-(f64::from(self.hashes) / bits).min(0.99)).ln_1p();
         let clear = (-load).exp();
         let variance = (bits * clear * (1.0 - (1.0 + load) * clear)).max(0.0);
         let ones = (bits * (1.0 - clear) + DEVIATIONS * variance.sqrt()).ceil() as u64;

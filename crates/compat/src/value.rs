@@ -1,6 +1,6 @@
 //! A key as the Java value that a codec expects.
 
-use bloomline::{Error, KeyRef, KeyRule, Result};
+use bloomline::{Error, Key, KeyRef, KeyRule, Result};
 
 fn invalid(rule: KeyRule, reason: &'static str) -> Error {
     Error::InvalidKey { rule, reason, index: 0 }
@@ -45,12 +45,20 @@ fn number(key: KeyRef<'_>) -> Option<i64> {
     }
 }
 
-/// Moves an error about a key to that key's place in a larger batch.
-pub(crate) fn offset(mut error: Error, by: usize) -> Error {
-    if let Error::InvalidKey { index, .. } | Error::Full { index, .. } = &mut error {
-        *index += by;
+/// Hashes each key with one scratch buffer, and gives an error the place of its key.
+#[inline]
+pub(crate) fn hash_each<K: Key, H>(
+    keys: &[K],
+    hash: impl Fn(KeyRef<'_>, &mut Vec<u8>) -> Result<H>,
+) -> Result<Vec<H>> {
+    let (mut hashes, mut scratch) = (Vec::with_capacity(keys.len()), Vec::new());
+    for (index, key) in keys.iter().enumerate() {
+        hashes.push(hash(key.as_key(), &mut scratch).map_err(|error| match error {
+            Error::InvalidKey { rule, reason, .. } => Error::InvalidKey { rule, reason, index },
+            other => other,
+        })?);
     }
-    error
+    Ok(hashes)
 }
 
 /// Finds a codec by its name.

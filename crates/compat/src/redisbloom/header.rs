@@ -3,7 +3,7 @@
 use bloomline::{Error, Result};
 
 use super::MAX_EXPANSION;
-use crate::require;
+use crate::{MAX_HASHES, require, sound};
 
 /// Sizes are not rounded to a power of two.
 const EXACT_SIZE: u32 = 1;
@@ -15,10 +15,6 @@ const MAX_LAYER_BYTES: u64 = 1 << 50;
 
 const OLD: &str = "this filter has an old RedisBloom encoding (a 32-bit hash or power-of-two \
                    layers), which is not supported: build it again from its keys";
-
-pub(super) fn sound(holds: bool, otherwise: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Damaged(otherwise.to_owned())) }
-}
 
 /// Everything that RedisBloom stores of a filter but its bits.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,8 +77,7 @@ impl LayerHeader {
         sound(self.bits == self.bytes * 8, "a layer's bits and bytes disagree")?;
         sound(self.rate > 0.0 && self.rate < 1.0, "a layer's rate is not between 0 and 1")?;
         let hashes = (LN_2 * self.bits_per_key).ceil();
-        // The smallest rate that a double holds needs 1075.
-        let fits = (1..=1075).contains(&self.hashes) && hashes == f64::from(self.hashes);
+        let fits = (1..=MAX_HASHES).contains(&self.hashes) && hashes == f64::from(self.hashes);
         sound(fits, "a layer's number of hashes does not fit its bits per key")?;
         sound((1..=MAX_LAYER_BYTES).contains(&self.capacity), "a layer's capacity is absurd")?;
         sound(self.items <= self.capacity, "a layer holds more items than its capacity")
@@ -137,10 +132,9 @@ impl Header {
     /// Reads and [checks](Self::check) what [`encode`](Self::encode) writes.
     pub fn decode(mut bytes: &[u8]) -> Result<Self> {
         fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N]> {
-            let cut = || Error::Damaged("the header is cut short".to_owned());
-            let (field, rest) = bytes.split_first_chunk().ok_or_else(cut)?;
-            *bytes = rest;
-            Ok(*field)
+            let field = *crate::header(bytes)?;
+            *bytes = &bytes[N..];
+            Ok(field)
         }
         let bytes = &mut bytes;
         let items = u64::from_le_bytes(take(bytes)?);

@@ -85,7 +85,7 @@ impl<B: Storage> Layer<B> {
     /// A layer whose bits are already in `storage`.
     pub fn with_storage(header: LayerHeader, storage: B) -> Result<Self> {
         header.check()?;
-        super::header::sound(storage.bytes().len() as u64 >= header.bytes, "a layer lacks bits")?;
+        crate::sound(storage.bytes().len() as u64 >= header.bytes, "a layer lacks bits")?;
         let probes = Probes { bits: Modulus::new(header.bits), hashes: header.hashes };
         Ok(Self { header, probes, storage })
     }

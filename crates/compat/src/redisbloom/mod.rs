@@ -84,7 +84,7 @@ impl<B: Storage> Chain<B> {
     /// An empty filter. Fails with [`Error::Setting`] or [`Error::OutOfMemory`].
     pub fn new(reserve: Reserve) -> Result<Self> {
         let Reserve { rate, capacity, expansion, scaling } = reserve;
-        require(rate > 0.0 && rate < 1.0, "the rate", "above 0 and below 1", rate)?;
+        crate::require_rate(rate)?;
         require((1..=MAX_CAPACITY).contains(&capacity), "the capacity", "1 to 2^30", capacity)?;
         require(expansion <= MAX_EXPANSION, "the expansion", "at most 32768", expansion)?;
         let scaling = scaling && expansion > 0;

@@ -2,8 +2,8 @@
 
 use bloomline::Result;
 
-use super::header::sound;
 use super::{Chain, Header, Layer, Storage};
+use crate::sound;
 
 /// The longest chunk that RedisBloom's `BF.SCANDUMP` returns.
 pub const MAX_CHUNK_BYTES: usize = 16 << 20;

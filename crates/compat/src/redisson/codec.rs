@@ -56,14 +56,11 @@ impl Codec {
 
     /// Encodes and hashes each key. An error holds the place of the key that caused it.
     pub fn hash_many<K: Key>(self, keys: &[K]) -> Result<Vec<Hash>> {
-        let mut encoded = Vec::new();
-        let mut hashes = Vec::with_capacity(keys.len());
-        for (index, key) in keys.iter().enumerate() {
+        value::hash_each(keys, |key, encoded| {
             encoded.clear();
-            self.encode(key, &mut encoded).map_err(|error| value::offset(error, index))?;
-            hashes.push(Hash::of(&encoded));
-        }
-        Ok(hashes)
+            self.encode(key, encoded)?;
+            Ok(Hash::of(encoded))
+        })
     }
 }
 

@@ -24,14 +24,11 @@ use bloomline::engine::classic::{self, Scheme};
 use highway::{HighwayHash, HighwayHasher};
 
 use crate::modulus::Modulus;
-use crate::{Extent, require, textbook_bits};
+use crate::{Extent, MAX_HASHES, require, textbook_bits};
 pub use codec::Codec;
 
 /// The longest array that Redisson accepts.
 pub const MAX_BITS: u64 = 4_294_967_294;
-
-/// The k of the smallest rate that a double holds. No real filter has more.
-const MAX_HASHES: u32 = 1075;
 
 /// A local copy of the Redis string, in the bit order of `SETBIT`.
 pub type Bitmap = crate::Bitmap<Shape>;

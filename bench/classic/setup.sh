@@ -1,0 +1,1 @@
+source crates/compat/tests/setup.sh

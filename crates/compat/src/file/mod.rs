@@ -1,0 +1,150 @@
+//! A filter of fixed size in another program's file: what [`guava`](crate::guava) and
+//! [`dcso`](crate::dcso) share.
+
+mod format;
+mod merge;
+
+use std::io::{self, Read, Write};
+
+use bloomline::engine::classic;
+use bloomline::{Error, Key, Result};
+
+use crate::{Bitmap, sound};
+pub use format::{Encoding, Format, Load};
+
+/// Keys hashed at a time.
+const BATCH: usize = 1024;
+
+/// A filter that another program can read and write. It cannot grow, so it refuses a new key once
+/// its count or its bits show that it has reached its capacity.
+#[derive(Clone, Debug)]
+pub struct Filter<F: Format> {
+    pub(crate) bitmap: Bitmap<F>,
+    codec: F::Codec,
+    pub(crate) load: Load,
+    /// The set bits, once an add has needed to know.
+    ones: Option<u64>,
+    pub(crate) trailer: Vec<u8>,
+}
+
+impl<F: Format> Filter<F> {
+    /// An empty filter, sized as the other program would size it.
+    pub fn new(codec: F::Codec, capacity: u64, rate: f64) -> Result<Self> {
+        let bitmap = Bitmap::zeroed(F::sized(capacity, rate)?)?;
+        let load = Load { capacity, rate, count: 0 };
+        Ok(Self { bitmap, codec, load, ones: Some(0), trailer: Vec::new() })
+    }
+
+    /// Reads to the end of `reader`. These formats have no checksum: a file that is cut short or
+    /// has an impossible header is refused, but a changed bit in the array cannot be noticed.
+    pub fn read(codec: F::Codec, mut reader: impl Read) -> Result<Self> {
+        let mut header = Vec::new();
+        reader.by_ref().take(F::HEADER_BYTES as u64).read_to_end(&mut header)?;
+        let (shape, load) = F::decode(&header)?;
+        let len = shape.len_bytes();
+        let mut array = reader.by_ref().take(len);
+        // Large memory is mapped lazily, so a header that lies costs nothing.
+        let mut bitmap = Bitmap::zeroed(shape);
+        match &mut bitmap {
+            Ok(bitmap) => io::copy(&mut array, &mut bitmap.bytes_mut())?,
+            Err(_) => io::copy(&mut array, &mut io::sink())?,
+        };
+        let found = len - array.limit();
+        sound(found == len, &format!("it is cut short, with {found} of {len} bytes of bits"))?;
+        let mut trailer = Vec::new();
+        reader.take(if F::HAS_TRAILER { u64::MAX } else { 1 }).read_to_end(&mut trailer)?;
+        sound(F::HAS_TRAILER || trailer.is_empty(), "it is longer than its header says")?;
+        Ok(Self { bitmap: bitmap?, codec, load, ones: None, trailer })
+    }
+
+    /// Writes the file. [`bloomline::Lock::replace`] makes that safe against crashes.
+    pub fn write(&self, mut writer: impl Write) -> io::Result<()> {
+        writer.write_all(&self.bitmap.shape().encode(self.load))?;
+        writer.write_all(self.bitmap.bytes())?;
+        writer.write_all(&self.trailer)
+    }
+
+    /// How keys become bytes.
+    pub fn codec(&self) -> F::Codec {
+        self.codec
+    }
+
+    /// The capacity, rate and count.
+    pub fn load(&self) -> Load {
+        self.load
+    }
+
+    /// The array, and through it m, k and the fill.
+    pub fn bitmap(&self) -> &Bitmap<F> {
+        &self.bitmap
+    }
+
+    /// False if the key is certainly absent, as is one that the codec cannot encode.
+    pub fn contains(&self, key: impl Key) -> bool {
+        let hash = self.codec.hash(key.as_key(), &mut Vec::new());
+        hash.is_ok_and(|hash| self.bitmap.contains(hash))
+    }
+
+    /// [`contains`](Self::contains) for each key. Panics unless there is one answer for each.
+    pub fn contains_many<K: Key>(&self, keys: &[K], answers: &mut [bool]) {
+        assert_eq!(keys.len(), answers.len(), "one answer for each key");
+        let mut hashes = Vec::with_capacity(keys.len().min(BATCH));
+        let (mut scratch, mut invalid) = (Vec::new(), Vec::new());
+        for (keys, answers) in keys.chunks(BATCH).zip(answers.chunks_mut(BATCH)) {
+            hashes.clear();
+            hashes.extend(keys.iter().enumerate().map(|(place, key)| {
+                let hash = self.codec.hash(key.as_key(), &mut scratch);
+                hash.inspect_err(|_| invalid.push(place)).unwrap_or_default()
+            }));
+            self.bitmap.contains_many(&hashes, answers);
+            invalid.drain(..).for_each(|place| answers[place] = false);
+        }
+    }
+
+    /// Adds a key, and returns true if it was new.
+    pub fn insert(&mut self, key: impl Key) -> Result<bool> {
+        let hash = self.codec.hash(key.as_key(), &mut Vec::new())?;
+        Ok(self.insert_hashed(&[hash])? > 0)
+    }
+
+    /// Adds each key in turn, and returns how many were new. A key that the codec cannot encode
+    /// stops the batch before any is added; after [`Error::Full`], those before it were added.
+    pub fn insert_many<K: Key>(&mut self, keys: &[K]) -> Result<usize> {
+        self.insert_hashed(&self.codec.hash_many(keys)?)
+    }
+
+    /// [`insert_many`](Self::insert_many) for hashes from this filter's [codec](Self::codec).
+    pub fn insert_hashed(&mut self, hashes: &[F::Cursor]) -> Result<usize> {
+        let gauge = self.bitmap.shape().gauge();
+        // A stored count is the better judge, as FNV spreads related keys more evenly than chance.
+        // The bits still decide at loose rates, where many keys go uncounted as false positives.
+        let capacity = self.load.capacity;
+        let slack = if F::HAS_COUNT { capacity.isqrt() + capacity / 200 } else { 0 };
+        let most_ones = gauge.most_ones(capacity + slack);
+        let ones = self.ones.get_or_insert_with(|| self.bitmap.ones());
+        let (mut done, mut added, mut new) = (0, 0, [false; BATCH]);
+        while let Some(&hash) = hashes.get(done) {
+            let spare_keys = capacity.saturating_sub(self.load.count);
+            let spare_bits = most_ones.saturating_sub(*ones);
+            let sure_to_fit = spare_keys.min(spare_bits / u64::from(gauge.hashes));
+            if sure_to_fit == 0 {
+                let needed = clear_bits(&self.bitmap, hash);
+                if needed > 0 && (spare_keys == 0 || needed > spare_bits) {
+                    return Err(Error::Full { capacity, index: done });
+                }
+            }
+            let len = (sure_to_fit.clamp(1, BATCH as u64) as usize).min(hashes.len() - done);
+            *ones += self.bitmap.insert_counting(&hashes[done..][..len], &mut new[..len]);
+            let count = new[..len].iter().filter(|&&new| new).count();
+            self.load.count += count as u64;
+            (done, added) = (done + len, added + count);
+        }
+        Ok(added)
+    }
+}
+
+/// How many of a key's positions are clear.
+fn clear_bits<F: Format>(bitmap: &Bitmap<F>, hash: F::Cursor) -> u64 {
+    let bits = classic::positions(bitmap.shape(), hash).map(F::locate);
+    bits.filter(|&(byte, mask)| bitmap.bytes()[byte] & mask == 0).count() as u64
+}
