@@ -1,11 +1,13 @@
 //! The FILTER argument: opening, locking and saving, with the file's name in every error.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bloomline::{Error, Filter, Lock, View};
 use indicatif::{DecimalBytes, HumanCount};
 
+use crate::backend::Format;
 use crate::output;
 
 /// Puts a file's name before the cause of an error.
@@ -13,12 +15,41 @@ pub(crate) fn named<T>(path: &Path, result: Result<T, impl Into<anyhow::Error>>)
     result.map_err(Into::into).with_context(|| path.display().to_string())
 }
 
+/// As [`named`] for opening a file as `format`. A file of another kind gets advice instead.
+pub(crate) fn advised<T>(
+    path: &Path,
+    format: Option<Format>,
+    opened: bloomline::Result<T>,
+) -> Result<T> {
+    if matches!(opened, Err(Error::NotAFilter | Error::Damaged(_)))
+        && let Some(advice) = Format::advice(path, format)
+    {
+        let tried = format.map_or("bloomline", Format::name);
+        bail!("{}: not a {tried} filter; {advice}", path.display());
+    }
+    named(path, opened)
+}
+
+/// Opens the files one at a time, and joins each to what the first has started.
+pub(crate) fn fold_files<F, M>(
+    paths: &[PathBuf],
+    open: impl Fn(&Path) -> Result<F>,
+    start: impl FnOnce(F) -> bloomline::Result<M>,
+    join: impl Fn(M, &F) -> bloomline::Result<M>,
+) -> Result<M> {
+    let (first, others) = paths.split_first().context("there is nothing to merge")?;
+    others.iter().try_fold(named(first, start(open(first)?))?, |joined, path| {
+        join(joined, &open(path)?)
+            .with_context(|| format!("{} and {}", first.display(), path.display()))
+    })
+}
+
 pub(crate) fn open(path: &Path) -> Result<Filter> {
-    named(path, Filter::open(path))
+    advised(path, None, Filter::open(path))
 }
 
 pub(crate) fn view(path: &Path) -> Result<View> {
-    named(path, View::open(path))
+    advised(path, None, View::open(path))
 }
 
 /// A filter's file, locked from loading to saving.
@@ -60,25 +91,36 @@ impl Locked {
     }
 
     pub(crate) fn open(&self) -> Result<Filter> {
-        named(&self.path, self.lock.open())
+        advised(&self.path, None, self.lock.open())
     }
 
     pub(crate) fn save(&self, filter: &Filter) -> Result<()> {
         named(&self.path, self.lock.save(filter).context("cannot save"))
     }
 
+    /// Saves a file of another format.
+    pub(crate) fn replace(
+        &self,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        named(&self.path, self.lock.replace(write).context("cannot save"))
+    }
+
+    /// Says what the saved file holds.
+    pub(crate) fn summarise(&self, keys: u64) -> Result<()> {
+        let (name, size) = (self.path.display(), DecimalBytes(self.lock.path().metadata()?.len()));
+        output::summarise(format_args!("{name}: {} keys in {size}", HumanCount(keys)));
+        Ok(())
+    }
+
     /// Saves a command's result, and says what it now holds.
     pub(crate) fn finish(self, filter: &Filter) -> Result<()> {
         self.save(filter)?;
-        let (name, len_bytes) = (self.path.display(), self.lock.path().metadata()?.len());
-        output::summarise(format_args!(
-            "{name}: {} keys in {}",
-            HumanCount(filter.len()),
-            DecimalBytes(len_bytes)
-        ));
+        self.summarise(filter.len())?;
         if filter.needs_rebuild() {
             output::tell(format_args!(
-                "{name} needs a rebuild to be small and fast again: see bloomline rebuild --help"
+                "{} needs a rebuild to be small and fast again: see bloomline rebuild --help",
+                self.path.display()
             ));
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! The `bloomline` command. It parses, calls the library and prints.
 
+mod backend;
 mod commands;
 mod filter_file;
 mod input;

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::filter_file::Locked;
+use crate::backend::{Kind, KnownRate};
 use crate::input::Entries;
 
 /// Add keys to a filter. If one is refused, the file stays as it was
@@ -17,17 +17,16 @@ pub(crate) struct Add {
 
     #[command(flatten)]
     entries: Entries,
+
+    #[command(flatten)]
+    kind: Kind,
+
+    #[command(flatten)]
+    rate: KnownRate,
 }
 
 impl Add {
     pub(super) fn run(self) -> Result<()> {
-        let file = Locked::new(&self.filter)?;
-        let filter = file.open()?;
-        let hasher = filter.hasher();
-        let filter = self.entries.read(hasher.rule(), filter, move |batch, turn| {
-            let (hashed, mut new) = (hasher.hash(&batch.keys)?, vec![false; batch.keys.len()]);
-            Ok(turn.take().insert_hashed(&hashed, &mut new)?)
-        })?;
-        file.finish(&filter)
+        self.kind.with(self.rate).backend(&self.filter)?.add(self.entries)
     }
 }

@@ -1,11 +1,8 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use bloomline::KeyRef;
 
-use super::remove::for_each_key;
-use crate::filter_file::{self, Locked};
+use crate::backend::Kind;
 use crate::input::Entries;
 use crate::output;
 
@@ -29,29 +26,18 @@ pub(crate) struct Allow {
     /// Print the allow-list
     #[arg(long, conflicts_with_all = ["paths", "keys", "undo"])]
     list: bool,
+
+    #[command(flatten)]
+    kind: Kind,
 }
 
 impl Allow {
     pub(super) fn run(self) -> Result<()> {
+        let backend = self.kind.backend(&self.filter)?;
         if self.list {
-            let mut lines = Vec::new();
-            for key in filter_file::open(&self.filter)?.allowed() {
-                match key {
-                    KeyRef::Bytes(bytes) => lines.extend(bytes.iter().chain(b"\n")),
-                    KeyRef::Int(int) => writeln!(lines, "{}", int.cast_signed())?,
-                }
-            }
-            return output::write(&lines);
+            output::write(&backend.allowed()?)
+        } else {
+            backend.allow(self.entries, self.undo)
         }
-        let (file, undo) = (Locked::new(&self.filter)?, self.undo);
-        let filter = for_each_key(self.entries, file.open()?, move |filter, key, _| {
-            if undo {
-                filter.disallow(key)
-            } else {
-                filter.allow(key)
-            };
-            Ok(())
-        })?;
-        file.finish(&filter)
     }
 }

@@ -2,9 +2,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use bloomline::KeyRule;
 
-use crate::filter_file::{self, named};
+use crate::backend::{Kind, Lookup};
 use crate::input::Lists;
 use crate::output;
 
@@ -35,6 +34,9 @@ pub(crate) struct Check {
     /// Print nothing, and stop at the first selected line
     #[arg(short, long)]
     quiet: bool,
+
+    #[command(flatten)]
+    kind: Kind,
 }
 
 /// Ends a quiet check early.
@@ -44,24 +46,8 @@ struct Selected;
 
 impl Check {
     pub(super) fn run(self) -> Result<ExitCode> {
-        if self.lists.are_arguments() {
-            let (view, path) = (filter_file::view(&self.filter)?, self.filter.clone());
-            return self.select(view.hasher().rule(), move |keys, answers| {
-                named(&path, view.contains_many(keys, answers))
-            });
-        }
-        let filter = filter_file::open(&self.filter)?;
-        self.select(filter.hasher().rule(), move |keys, answers| {
-            filter.contains_many(keys, answers);
-            Ok(())
-        })
-    }
-
-    fn select(
-        self,
-        rule: KeyRule,
-        contains_many: impl Fn(&[&[u8]], &mut [bool]) -> Result<()> + Send + Sync + 'static,
-    ) -> Result<ExitCode> {
+        let Lookup { rule, contains_many } =
+            self.kind.backend(&self.filter)?.lookup(self.lists.are_arguments())?;
         let Self { invert, count, quiet, .. } = self;
         let job = self.lists.start(rule, 0, move |batch, turn| {
             let mut answers = vec![false; batch.keys.len()];

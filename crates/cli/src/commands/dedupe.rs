@@ -8,6 +8,7 @@ use bloomline::Filter;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::options::Options;
+use crate::backend::Kind;
 use crate::filter_file::Locked;
 use crate::input::{Job, Lists};
 use crate::{output, values};
@@ -32,6 +33,9 @@ pub(crate) struct Dedupe {
 
     #[command(flatten)]
     options: Options,
+
+    #[command(flatten)]
+    kind: Kind,
 }
 
 const DEFAULT_RATE: f64 = 1e-9;
@@ -54,12 +58,13 @@ enum Standing {
 
 impl Dedupe {
     pub(super) fn run(self) -> Result<()> {
+        self.kind.require_native("dedupe --state", "the state must be able to grow")?;
         let file = self.state.as_deref().map(Locked::new).transpose()?;
         let (filter, standing) = match file.as_ref().zip(self.state.as_deref()) {
             Some((file, path)) if file.exists() => {
                 (self.resumed(file.open()?, path)?, Standing::Saved)
             }
-            _ => (self.options.builder(DEFAULT_RATE).build()?, Standing::Unsaved),
+            _ => (self.options.recipe(DEFAULT_RATE).builder().build()?, Standing::Unsaved),
         };
         // Before the first line goes out, or a signal just after it would find no handler.
         let signal = file.as_ref().map(|_| catch_signals()).transpose()?;

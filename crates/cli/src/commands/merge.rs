@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::filter_file::{Locked, named, open};
+use crate::backend::{Kind, KnownRate};
 
 /// Join filters that were built apart
 ///
@@ -29,26 +29,20 @@ pub(crate) struct Merge {
     /// Replace OUT if it exists
     #[arg(long)]
     force: bool,
+
+    #[command(flatten)]
+    kind: Kind,
+
+    #[command(flatten)]
+    rate: KnownRate,
 }
 
 impl Merge {
     pub(super) fn run(self) -> Result<()> {
+        let Self { out, filters, intersect, force, kind, rate } = self;
         // A union into one of its own inputs loses nothing.
-        let is_input = self.out.is_file()
-            && self
-                .filters
-                .iter()
-                .any(|path| same_file::is_same_file(path, &self.out).unwrap_or(false));
-        let file = Locked::new_file(&self.out, self.force || (is_input && !self.intersect))?;
-        let (first, others) = self.filters.split_first().context("there is nothing to merge")?;
-        let start =
-            if self.intersect { bloomline::Merge::intersection } else { bloomline::Merge::union };
-        let mut merge = named(first, start(open(first)?))?;
-        for path in others {
-            merge = merge
-                .with(&open(path)?)
-                .with_context(|| format!("{} and {}", first.display(), path.display()))?;
-        }
-        file.finish(&merge.finish()?)
+        let is_out = |path| same_file::is_same_file(path, &out).unwrap_or(false);
+        let force = force || (!intersect && out.is_file() && filters.iter().any(is_out));
+        kind.with(rate).keyless().backend(&out)?.merge(&filters, intersect, force)
     }
 }

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use bloomline::{Builder, Filter, KeyRule};
+use bloomline::KeyRule;
 
+use crate::backend::Recipe;
 use crate::values;
 
 #[derive(clap::Args)]
@@ -26,16 +27,8 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub(super) fn builder(&self, default_rate: f64) -> Builder {
-        let mut builder = Filter::builder()
-            .rate(self.rate.unwrap_or(default_rate))
-            .keys(self.rule.unwrap_or_default());
-        if let Some(capacity) = self.capacity {
-            builder = builder.capacity(capacity);
-        }
-        if let Some(window) = self.window {
-            builder = builder.window(window);
-        }
-        builder
+    pub(super) fn recipe(&self, default_rate: f64) -> Recipe {
+        let Self { capacity, rate, rule, window } = *self;
+        Recipe { capacity, rate: rate.unwrap_or(default_rate), rule, window, ..Recipe::default() }
     }
 }

@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
-use bloomline::{Error, Layout};
+use anyhow::{Result, ensure};
+use bloomline::Layout;
 
-use super::build::collect;
-use crate::filter_file::Locked;
+use crate::backend::{Kind, Rebuilding};
 use crate::input::Entries;
-use crate::{output, values};
+use crate::values;
 
 /// Make a filter small and fast again, from the full list of its keys
 ///
@@ -32,33 +31,18 @@ pub(crate) struct Rebuild {
     /// Take a list with under half as many keys as the filter
     #[arg(long)]
     force: bool,
+
+    #[command(flatten)]
+    kind: Kind,
 }
 
 impl Rebuild {
     pub(super) fn run(self) -> Result<()> {
+        let Self { filter, entries, if_needed, layout, force, kind } = self;
         ensure!(
-            !self.entries.lists.are_implicit(),
+            !entries.lists.are_implicit(),
             "rebuild needs the full LIST of keys; - is standard input"
         );
-        let (file, name) = (Locked::new(&self.filter)?, self.filter.display());
-        let old = file.open()?;
-        if self.if_needed && !old.needs_rebuild() {
-            output::summarise(format_args!("{name} needs no rebuild"));
-            return Ok(());
-        }
-        let mut collector = old.rebuilder();
-        drop(old);
-        if let Some(layout) = self.layout {
-            collector = collector.change_layout(layout)?;
-        }
-        if self.force {
-            collector = collector.force();
-        }
-        match collect(collector, self.entries, &file)?.finish() {
-            Err(short @ Error::ShortList { .. }) => {
-                bail!("{name}: {short}; if it is the right list, use --force")
-            }
-            rebuilt => file.finish(&rebuilt?),
-        }
+        kind.backend(&filter)?.rebuild(entries, Rebuilding { if_needed, layout, force })
     }
 }
