@@ -1,5 +1,7 @@
 //! What can be a key: text, bytes or an integer.
 
+mod entries;
+
 use std::borrow::Cow;
 
 /// A key as a filter sees it.
