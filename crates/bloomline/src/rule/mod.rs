@@ -124,7 +124,7 @@ impl KeyRule {
 
     /// Passes `visit` each entry that a lookup of the key matches: its own, and the groups around
     /// it whose level is in use. An invalid key has none.
-    #[inline]
+    #[inline(always)]
     #[cfg_attr(not(feature = "mail"), allow(unused_variables))]
     pub(crate) fn matches(
         self,

@@ -148,22 +148,27 @@ pub(crate) fn count_lines(text: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', text).count() as u64
 }
 
-/// Appends the offset of each set bit. Stopping at the last would mispredict, so this always
-/// writes a few offsets, of which it keeps the real ones.
+/// Appends what `of` makes of each set bit's place. Stopping at the last would mispredict, so this
+/// writes `N` at a time, of which it keeps the real ones. The others' place is 64.
 #[inline(always)]
-pub(super) fn push_offsets(offsets: &mut Vec<u32>, start: u32, mut bits: u64) {
-    let len = offsets.len() + bits.count_ones() as usize;
+pub(super) fn push_each<const N: usize>(
+    list: &mut Vec<u32>,
+    mut bits: u64,
+    of: impl Fn(u32) -> u32,
+) {
+    let len = list.len() + bits.count_ones() as usize;
     loop {
-        offsets.extend([(); 4].map(|()| {
-            let offset = start + bits.trailing_zeros();
+        let mut some = [0; N];
+        for slot in &mut some {
+            *slot = of(bits.trailing_zeros());
             bits &= bits.wrapping_sub(1);
-            offset
-        }));
+        }
+        list.extend(some);
         if bits == 0 {
             break;
         }
     }
-    offsets.truncate(len);
+    list.truncate(len);
 }
 
 /// The offset of every line feed. Searching for one at a time would mispredict on each line, so
@@ -173,7 +178,8 @@ fn line_ends<S: Simd>(simd: S, text: &[u8]) -> Vec<u32> {
     let (runs, rest) = text.as_chunks::<64>();
     let mut ends = Vec::with_capacity(text.len() / 16);
     for (run, start) in runs.iter().zip((0u32..).step_by(64)) {
-        push_offsets(&mut ends, start, u8x64::from_slice(simd, run).simd_eq(b'\n').to_bitmask());
+        let feeds = u8x64::from_slice(simd, run).simd_eq(b'\n').to_bitmask();
+        push_each::<4>(&mut ends, feeds, |at| start + at);
     }
     ends.extend(memchr::memchr_iter(b'\n', rest).map(|at| (text.len() - rest.len() + at) as u32));
     ends

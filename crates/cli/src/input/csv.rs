@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
-use super::batch::push_offsets;
+use super::batch::push_each;
 
 /// The delimiters and line feeds that are outside quotes.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub(super) struct Cells {
     pub(super) last_cells: Vec<u32>,
     /// The first byte that follows a closing quote within its cell.
     pub(super) after_quote: Option<usize>,
+    /// Whether any quote does not merely enclose a cell.
+    has_inner_quotes: bool,
 }
 
 /// Bits for 64 bytes.
@@ -26,26 +28,45 @@ struct Run {
     ends: u64,
     feeds: u64,
     after_quotes: u64,
+    has_inner_quotes: bool,
 }
 
 impl Cells {
     pub(super) fn of(text: &[u8], delimiter: u8) -> Self {
-        let mut cells = Self { ends: Vec::with_capacity(text.len() / 8), ..Self::default() };
+        let [ends, last_cells] = [8, 24].map(|bytes| Vec::with_capacity(text.len() / bytes));
+        let mut cells = Self { ends, last_cells, ..Self::default() };
         dispatch!(Level::new(), simd => scan(simd, text, delimiter, #[inline(always)] |run| cells.add(&run)));
         cells
     }
 
     #[inline(always)]
     fn add(&mut self, run: &Run) {
-        let (before, first_record) = (self.ends.len() as u32, self.last_cells.len());
-        push_offsets(&mut self.ends, run.start, run.ends);
-        push_offsets(&mut self.last_cells, 0, run.feeds);
-        for feed in &mut self.last_cells[first_record..] {
-            *feed = before + (run.ends & ((1 << *feed) - 1)).count_ones();
-        }
+        let before = self.ends.len() as u32;
+        let cells_to = |feed: u32| before + (run.ends & ((1 << (feed % 64)) - 1)).count_ones();
+        push_each::<8>(&mut self.ends, run.ends, |at| run.start + at);
+        push_each::<3>(&mut self.last_cells, run.feeds, cells_to);
+        self.has_inner_quotes |= run.has_inner_quotes;
         if run.after_quotes != 0 {
             self.after_quote
                 .get_or_insert((run.start + run.after_quotes.trailing_zeros()) as usize);
+        }
+    }
+
+    /// The value of one cell of a record: without padding or quotes.
+    #[inline(always)]
+    pub(super) fn value<'a>(
+        &self,
+        text: &'a [u8],
+        start: u32,
+        ends: &[u32],
+        index: usize,
+    ) -> Cow<'a, [u8]> {
+        let start = if index == 0 { start } else { ends[index - 1] + 1 };
+        match text[start as usize..ends[index] as usize].trim_ascii() {
+            [b'"', inner @ .., b'"'] if self.has_inner_quotes && inner.contains(&b'"') => {
+                undouble(inner).into()
+            }
+            [b'"', value @ .., b'"'] | value => value.into(),
         }
     }
 
@@ -84,7 +105,7 @@ fn scan<S: Simd>(simd: S, text: &[u8], delimiter: u8, mut take: impl FnMut(Run))
         let feeds = run.simd_eq(b'\n').to_bitmask();
         let ends = run.simd_eq(delimiter).to_bitmask() | feeds;
         let mut quotes = run.simd_eq(b'"').to_bitmask();
-        let (mut inside, mut after_quotes) = (was_inside, 0);
+        let (mut inside, mut after_quotes, mut has_inner_quotes) = (was_inside, 0, false);
         if quotes | was_quote != 0 {
             loop {
                 inside = running_parity(quotes) ^ was_inside;
@@ -93,13 +114,21 @@ fn scan<S: Simd>(simd: S, text: &[u8], delimiter: u8, mut take: impl FnMut(Run))
                 if strays == 0 {
                     break;
                 }
+                has_inner_quotes = true;
                 quotes ^= 1 << strays.trailing_zeros();
             }
             let blanks = (run.simd_eq(b'\r') | run.simd_eq(b' ')).to_bitmask();
             let after_closing = (quotes & !inside) << 1 | was_quote & !was_inside;
+            has_inner_quotes |= after_closing & quotes != 0;
             after_quotes = after_closing & !(ends | quotes | blanks);
         }
-        take(Run { start, ends: ends & !inside, feeds: feeds & !inside, after_quotes });
+        take(Run {
+            start,
+            ends: ends & !inside,
+            feeds: feeds & !inside,
+            after_quotes,
+            has_inner_quotes,
+        });
         (was_inside, was_end, was_quote) =
             ((inside >> 63).wrapping_neg(), ends >> 63, quotes >> 63);
     }
@@ -109,16 +138,6 @@ fn scan<S: Simd>(simd: S, text: &[u8], delimiter: u8, mut take: impl FnMut(Run))
 #[inline(always)]
 fn running_parity(bits: u64) -> u64 {
     [1, 2, 4, 8, 16, 32].iter().fold(bits, |bits, shift| bits ^ bits << shift)
-}
-
-/// The value of one cell of a record: without padding or quotes.
-#[inline(always)]
-pub(super) fn value<'a>(text: &'a [u8], start: u32, ends: &[u32], index: usize) -> Cow<'a, [u8]> {
-    let start = if index == 0 { start } else { ends[index - 1] + 1 };
-    match text[start as usize..ends[index] as usize].trim_ascii() {
-        [b'"', inner @ .., b'"'] if memchr::memchr(b'"', inner).is_some() => undouble(inner).into(),
-        [b'"', value @ .., b'"'] | value => value.into(),
-    }
 }
 
 fn undouble(quoted: &[u8]) -> Vec<u8> {
@@ -165,7 +184,9 @@ mod tests {
                 .collect();
             let found = Cells::of(text, b',');
             let values = |(start, ends): (u32, &[u32])| -> Vec<_> {
-                (0..ends.len()).map(|index| value(text, start, ends, index).into_owned()).collect()
+                (0..ends.len())
+                    .map(|index| found.value(text, start, ends, index).into_owned())
+                    .collect()
             };
             assert_eq!(found.records().map(values).collect::<Vec<_>>(), expected);
             assert_eq!(found.after_quote, None);

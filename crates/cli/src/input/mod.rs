@@ -44,10 +44,14 @@ pub(crate) struct Lists {
     )]
     keys: Vec<OsString>,
 
-    /// Take the keys from this column of CSV or TSV. A name is looked for in the header; a number,
-    /// from 1, is for a table without one
+    /// Take the keys from this column of CSV or TSV. A name is looked for in the header; numbers
+    /// count from 1
     #[arg(long, value_name = "NAME|NUMBER", conflicts_with = "keys")]
     column: Option<Column>,
+
+    /// With --column NUMBER, the first record is a header and not a key
+    #[arg(long, requires = "column")]
+    header: bool,
 
     /// What separates the columns, such as ';' or tab, if the table leaves that in doubt
     #[arg(long, value_name = "CHARACTER", requires = "column", value_parser = table::delimiter)]
@@ -158,7 +162,14 @@ impl Lists {
                 "{spinner} {decimal_bytes}, {decimal_bytes_per_sec}",
             ),
         };
-        let tables = self.column.map(|column| Tables::new(column, self.delimiter, purpose));
+        let (delimiter, has_header) = (self.delimiter, self.header);
+        let tables = self.column.map(|column| Tables {
+            column,
+            delimiter,
+            has_header,
+            purpose,
+            first: None,
+        });
         Ok(Chunks::new(paths, self.keys, tables, progress))
     }
 }

@@ -1,13 +1,14 @@
 //! `--column`: finding a table's delimiter, header and key column, and reading its records.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::ops::ControlFlow;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use super::csv::{Cells, value};
+use super::csv::Cells;
 use super::records::{Records, Span};
 use super::{Purpose, count_lines};
 
@@ -55,15 +56,20 @@ pub(super) struct Table {
 
 /// Finds the layout of each list in turn.
 pub(super) struct Tables {
-    column: Column,
-    delimiter: Option<u8>,
-    purpose: Purpose,
+    pub(super) column: Column,
+    pub(super) delimiter: Option<u8>,
+    /// Whether a table has a header although its column is given by number.
+    pub(super) has_header: bool,
+    pub(super) purpose: Purpose,
     /// The first list's name, delimiter and column names.
-    first: Option<(String, u8, Vec<String>)>,
+    pub(super) first: Option<(String, u8, Vec<String>)>,
 }
 
 /// One of a list's first records, as it would be under one delimiter.
+#[derive(Clone)]
 struct Row {
+    /// The file and line.
+    place: String,
     delimiter: u8,
     span: Span,
     cells: Vec<String>,
@@ -89,10 +95,6 @@ impl Row {
 }
 
 impl Tables {
-    pub(super) fn new(column: Column, delimiter: Option<u8>, purpose: Purpose) -> Self {
-        Self { column, delimiter, purpose, first: None }
-    }
-
     /// The layout of a list that starts with `text`, or `None` if more must come to tell.
     pub(super) fn find(
         &mut self,
@@ -100,96 +102,119 @@ impl Tables {
         text: &[u8],
         is_all: bool,
     ) -> Result<Option<Arc<Table>>> {
+        let first_line = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        ensure!(
+            !first_line.trim_ascii().contains(&b'\r'),
+            "{list}:1: some lines end in a carriage return alone, and some in a line feed"
+        );
         let delimiters = self.delimiter.as_ref().map_or(DELIMITERS, std::slice::from_ref);
         let mut rows: Vec<Row> =
-            delimiters.iter().flat_map(|&delimiter| top_rows(text, delimiter)).collect();
+            delimiters.iter().flat_map(|&delimiter| top_rows(list, text, delimiter)).collect();
         // Of the readings of one record, the widest comes first.
-        rows.sort_by_key(|row| (row.span.start, std::cmp::Reverse(row.cells.len())));
+        rows.sort_by_key(|row| (row.span.start, Reverse(row.cells.len())));
         if rows.is_empty() {
             ensure!(!is_all || text.trim_ascii().is_empty(), "{list}: a quote is not closed");
             return Ok(None);
         }
-        let place =
-            |row: &Row| format!("{list}:{}", count_lines(&text[..row.span.start as usize]) + 1);
-        let name = match &self.column {
-            Column::Name(name) => name,
-            &Column::Index(index) => return Ok(Some(headless(&rows, index, place)?.into())),
-        };
-
-        let Some(header) = rows.iter().find(|row| !row.named(name).is_empty()) else {
-            if !is_all && rows.len() < TOP_RECORDS * delimiters.len() {
+        let may_wait = !is_all && rows.len() < TOP_RECORDS * delimiters.len();
+        let ((row, index), is_header) = match &self.column {
+            Column::Name(name) if may_wait && rows.iter().all(|row| row.named(name).is_empty()) => {
                 return Ok(None);
             }
-            let likely =
-                rows.iter().min_by_key(|row| std::cmp::Reverse(row.filled())).unwrap_or(&rows[0]);
-            let names: String = format!("{:?}", likely.cells).chars().take(400).collect();
-            bail!("{}: no column is named {name:?} among {names}", place(likely));
+            Column::Name(name) => (by_name(&rows, name)?, true),
+            &Column::Index(index) => ((by_number(&rows, index)?, index), self.has_header),
         };
-        let [index] = header.named(name)[..] else {
-            bail!("{}: several columns are named {name:?}", place(header));
-        };
-        // Otherwise a value that happens to be the name would hide the records above it.
-        let mut above = rows.iter().filter(|row| row.span.start < header.span.start);
-        let is_title =
-            |row: &Row| row.delimiter != header.delimiter || row.filled() < header.filled();
-        if let Some(row) = above.find(|row| !is_title(row)) {
-            bail!(
-                "{}: this is as wide as the header at {}, so it may be no title; remove it, or \
-                 name one of its columns",
-                place(row),
-                place(header)
-            );
+        if is_header && self.purpose == Purpose::Print {
+            self.check_like_the_first(list, &row)?;
         }
+        Ok(Some(Arc::new(Table {
+            delimiter: row.delimiter,
+            header: is_header.then(|| text[row.span.range()].to_vec()),
+            body_start: if is_header { row.span.end } else { 0 },
+            index,
+            width: row.cells.len(),
+        })))
+    }
 
+    fn check_like_the_first(&mut self, list: &str, header: &Row) -> Result<()> {
         let names: Vec<String> = header.cells.iter().map(|cell| cell.to_lowercase()).collect();
-        let first =
+        let (first, delimiter, first_names) =
             self.first.get_or_insert_with(|| (list.into(), header.delimiter, names.clone()));
         ensure!(
-            self.purpose != Purpose::Print || (first.1, &first.2) == (header.delimiter, &names),
-            "{}: the header differs from that of {}, so the records cannot be printed as one table",
-            place(header),
-            first.0
+            *delimiter == header.delimiter && *first_names == names,
+            "{}: the header differs from that of {first}, so the records make no one table",
+            header.place
         );
-        let (delimiter, body_start, width) = (header.delimiter, header.span.end, names.len());
-        let header = Some(text[header.span.range()].to_vec());
-        Ok(Some(Arc::new(Table { delimiter, header, body_start, index, width })))
+        Ok(())
     }
 }
 
-/// Without a name to look for, the first record must show the delimiter.
-fn headless(rows: &[Row], index: usize, place: impl Fn(&Row) -> String) -> Result<Table> {
-    let first = &rows[0];
-    let split: Vec<&Row> = rows
-        .iter()
-        .filter(|row| row.span.start == first.span.start && row.cells.len() > 1)
-        .collect();
-    let row = match (split.iter().find(|row| row.delimiter == b'\t'), &split[..]) {
-        (Some(row), _) | (None, [row]) => row,
+/// The header, which is the first record to have the name, and the name's column.
+fn by_name(rows: &[Row], name: &str) -> Result<(Row, usize)> {
+    let Some(header) = rows.iter().find(|row| !row.named(name).is_empty()) else {
+        let likely = rows.iter().min_by_key(|row| Reverse(row.filled())).unwrap_or(&rows[0]);
+        let names: String = format!("{:?}", likely.cells).chars().take(400).collect();
+        bail!("{}: no column is named {name:?} among {names}", likely.place);
+    };
+    let [index] = header.named(name)[..] else {
+        bail!("{}: several columns are named {name:?}", header.place);
+    };
+    // Otherwise a value that happens to be the name would hide the records above it.
+    let mut above = rows.iter().filter(|row| row.span.start < header.span.start);
+    let is_title = |row: &Row| row.delimiter != header.delimiter || row.filled() < header.filled();
+    if let Some(row) = above.find(|row| !is_title(row)) {
+        bail!(
+            "{}: this is as wide as the header at {}, so it may be no title; remove it, or name \
+             one of its columns",
+            row.place,
+            header.place
+        );
+    }
+    Ok((header.clone(), index))
+}
+
+/// The first record, which must show the delimiter since there is no name to look for.
+fn by_number(rows: &[Row], index: usize) -> Result<Row> {
+    let (first, is_split) = (&rows[0], |row: &&Row| row.cells.len() > 1);
+    let readings: Vec<&Row> =
+        rows.iter().filter(is_split).filter(|row| row.span.start == first.span.start).collect();
+    let row = match (readings.iter().find(|row| row.delimiter == b'\t'), &readings[..]) {
+        (Some(&row), _) | (None, &[row]) => row.clone(),
         // A title has no delimiter. A later record's makes that record too wide, and so tells.
-        (None, []) => {
-            let later = rows.iter().find(|row| row.cells.len() > 1).unwrap_or(first);
-            &Row { delimiter: later.delimiter, span: first.span, cells: first.cells.clone() }
-        }
+        (None, []) => Row {
+            delimiter: rows.iter().find(is_split).unwrap_or(first).delimiter,
+            ..first.clone()
+        },
         (None, [one, other, ..]) => bail!(
             "{}: both {:?} and {:?} could separate the columns; choose with --delimiter",
-            place(first),
+            first.place,
             char::from(one.delimiter),
             char::from(other.delimiter)
         ),
     };
-    let width = row.cells.len();
-    ensure!(index < width, "{}: there is no column {}, only {width}", place(row), index + 1);
-    Ok(Table { delimiter: row.delimiter, header: None, body_start: 0, index, width })
+    ensure!(
+        index < row.cells.len(),
+        "{}: there is no column {}, only {}; if this is a title, give the column's name",
+        row.place,
+        index + 1,
+        row.cells.len()
+    );
+    Ok(row)
 }
 
-fn top_rows(text: &[u8], delimiter: u8) -> Vec<Row> {
-    let row = |(start, ends): (u32, &[u32])| {
-        let cell = |index| String::from_utf8_lossy(&value(text, start, ends, index)).trim().into();
-        let span = Span { start, end: ends[ends.len() - 1] + 1 };
-        Row { delimiter, span, cells: (0..ends.len()).map(cell).collect() }
-    };
+fn top_rows(list: &str, text: &[u8], delimiter: u8) -> Vec<Row> {
     let cells = Cells::of(text, delimiter);
-    cells.records().map(row).filter(|row| row.filled() > 0).take(TOP_RECORDS).collect()
+    let is_filled = |&(start, ends): &(u32, &[u32])| {
+        (0..ends.len()).any(|index| !cells.value(text, start, ends, index).is_empty())
+    };
+    let row = |(start, ends): (u32, &[u32])| {
+        let cell =
+            |index| String::from_utf8_lossy(&cells.value(text, start, ends, index)).trim().into();
+        let place = format!("{list}:{}", count_lines(&text[..start as usize]) + 1);
+        let span = Span { start, end: ends[ends.len() - 1] + 1 };
+        Row { place, delimiter, span, cells: (0..ends.len()).map(cell).collect() }
+    };
+    cells.records().filter(is_filled).take(TOP_RECORDS).map(row).collect()
 }
 
 impl Table {
@@ -213,10 +238,10 @@ impl Table {
             }
             let record = Span { start, end };
             if ends.len() == self.width
-                && let Cow::Borrowed(key @ [_, ..]) = value(text, start, ends, self.index)
+                && let Cow::Borrowed(key @ [_, ..]) = cells.value(text, start, ends, self.index)
             {
                 records.push(record, key);
-            } else if self.read_unusual(records, record, ends).is_break() {
+            } else if self.read_unusual(records, &cells, record, ends).is_break() {
                 return;
             }
         }
@@ -228,11 +253,12 @@ impl Table {
     fn read_unusual(
         &self,
         records: &mut Records<'_>,
+        cells: &Cells,
         record: Span,
         ends: &[u32],
     ) -> ControlFlow<()> {
         let text = records.text;
-        let cell = |index| value(text, record.start, ends, index);
+        let cell = |index| cells.value(text, record.start, ends, index);
         let Some(last_filled) = (0..ends.len()).rfind(|&index| !cell(index).is_empty()) else {
             return ControlFlow::Continue(());
         };

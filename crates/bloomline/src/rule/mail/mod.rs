@@ -8,8 +8,10 @@ mod syntax;
 
 use std::borrow::Cow;
 
+use ipnet::IpNet;
+
 use self::plain::Plain;
-use self::syntax::{Parsed, Reading};
+use self::syntax::Parsed;
 use super::{Entry, Level, Levels, Reason};
 use crate::KeyRef;
 
@@ -20,7 +22,7 @@ pub(super) fn entry<'a>(bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<Ent
     Ok(Entry { key: KeyRef::Bytes(plain.normal(scratch)), level })
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn matches(
     bytes: &[u8],
     levels: &Levels,
@@ -49,21 +51,13 @@ pub(super) fn spell(stored: &[u8]) -> Vec<u8> {
     }
 }
 
-#[inline]
-fn read(bytes: &[u8]) -> Result<Reading<'_>, Reason> {
-    match network::parse(bytes) {
-        Some(network) => Ok((Parsed::Network(network), None)),
-        None => syntax::in_full(bytes),
-    }
-}
-
 fn entry_in_full<'a>(bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<Entry<'a>, Reason> {
     let mut keep = |stored: &[u8], level| {
         scratch.clear();
         scratch.extend_from_slice(stored);
         level
     };
-    let (text, level) = match read(bytes)? {
+    let (text, level) = match syntax::in_full(bytes)? {
         (_, Some(doubt)) => return Err(doubt),
         (Parsed::Address { text, .. }, _) => (text, None),
         (Parsed::Domain(name), _) => {
@@ -85,17 +79,14 @@ fn entry_in_full<'a>(bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<Entry<
     Ok(Entry { key: KeyRef::Bytes(stored), level })
 }
 
+#[inline(never)]
 fn matches_in_full(bytes: &[u8], levels: &Levels, mut visit: impl FnMut(Entry<'_>)) {
-    let Ok((parsed, _)) = read(bytes) else { return };
+    if let Some(address) = network::v4(bytes) {
+        return network::visit(IpNet::V4(address.into()), levels, visit);
+    }
+    let Ok((parsed, _)) = syntax::in_full(bytes) else { return };
     let domain = match &parsed {
-        Parsed::Network(network) => {
-            network::with_entry(*network, |stored, level| {
-                if level.is_none_or(|level| levels.contains(level)) {
-                    visit(Entry { key: KeyRef::Bytes(stored), level });
-                }
-            });
-            return network::visit_ranges(*network, levels, visit);
-        }
+        Parsed::Network(network) => return network::visit(*network, levels, visit),
         Parsed::Address { text, literal } => {
             visit(Entry::key(KeyRef::Bytes(text.as_bytes())));
             match literal {

@@ -28,6 +28,9 @@ pub(super) enum Parsed<'a> {
 pub(super) type Reading<'a> = (Parsed<'a>, Option<Reason>);
 
 pub(super) fn in_full(key: &[u8]) -> Result<Reading<'_>, Reason> {
+    if let Some(network) = network::parse(key) {
+        return Ok((Parsed::Network(network), None));
+    }
     // Old headers have names in Latin-1, which do not matter.
     read_cow(String::from_utf8_lossy(key), commented)
 }

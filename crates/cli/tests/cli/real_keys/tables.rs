@@ -23,6 +23,10 @@ fn whole_records_come_out_under_one_header() {
     };
     assert_eq!(run("check f").ok(), lines(&[0, 2, 6, 2, 6]));
     assert_eq!(run("dedupe --keys mail").ok(), lines(&[0, 1, 2, 3, 4, 6]));
+    let by_number =
+        |option| sandbox.run(&format!("check f samples/signups.csv --column 3{option}"));
+    assert_eq!(by_number(" --header").ok(), lines(&[0, 2, 6]));
+    assert_eq!(by_number("").ok(), lines(&[2, 6]));
     assert_eq!(run("check -c f").ok(), "4\n");
     assert_eq!(run("check -q f").ok(), "");
     for command in ["check f --column email", "check -q f --column email"] {
@@ -82,6 +86,7 @@ fn a_table_that_could_be_misread_is_refused_with_its_line() {
         ("k", "a,k\n1,2\n\"3,4\n5,6\n", ":3: a quote is not closed"),
         ("k", "a,k\n\"1,2\n\"3\",4\n", ":2: text follows a closing quote"),
         ("k", "a,k\n1,\n", ":2: the key's cell is empty"),
+        ("k", "a,k\r\"1\n\",2\r", ":1: some lines end in a carriage return"),
         ("3", "1,2\n", ":1: there is no column 3"),
         ("1", "1,5;2\n", "--delimiter"),
         ("1", "Title\n1;2\n", ":2: the first record has 1"),
