@@ -8,6 +8,18 @@ use fearless_simd::{mask8x16, prelude::*, u8x16};
 /// The most bytes that [`masks`] describes.
 pub(super) const WIDTH: usize = 64;
 
+/// Runs `$body` with the token of that instruction set. On x86, `dispatch!` would cost a call.
+macro_rules! with_baseline {
+    ($simd:ident => $body:expr) => {
+        match fearless_simd::Level::baseline() {
+            #[cfg(all(target_arch = "x86_64", not(target_feature = "sse4.2")))]
+            fearless_simd::Level::Sse2($simd) => $body,
+            level => fearless_simd::dispatch!(level, $simd => $body),
+        }
+    };
+}
+pub(super) use with_baseline;
+
 /// For each class that `classify` tests, a bit for each of the first [`WIDTH`] bytes.
 #[inline(always)]
 pub(super) fn masks<S: Simd, const N: usize>(

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
 use icu_casemap::CaseMapper;
 use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
 use icu_properties::CodePointSetData;
 use icu_properties::props::{ChangesWhenNfkcCasefolded, DefaultIgnorableCodePoint};
 
 use super::Reason;
-use super::scan::{WIDTH, masks, within};
+use super::scan::{WIDTH, masks, with_baseline, within};
 
 const APOSTROPHES: [char; 3] = ['\u{2018}', '\u{2019}', '\u{2bc}'];
 
@@ -32,7 +32,7 @@ fn normalise<'a>(
     scratch: &'a mut Vec<u8>,
     fold: fn(&str) -> Cow<'_, str>,
 ) -> Result<&'a [u8], Reason> {
-    let [capitals, others] = dispatch!(Level::baseline(), simd => classes(simd, bytes));
+    let [capitals, others] = with_baseline!(simd => classes(simd, bytes));
     let is_trimmed = |end: Option<&u8>| end.is_some_and(|&end| end > b' ');
     if others == 0 && is_trimmed(bytes.first()) && is_trimmed(bytes.last()) {
         return Ok(if capitals == 0 { bytes } else { lower_case(bytes, scratch) });

@@ -2,15 +2,15 @@
 
 use std::net::Ipv4Addr;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
 use url::{Position, Url};
 
-use super::scan::{WIDTH, masks, within};
+use super::scan::{WIDTH, masks, with_baseline, within};
 use super::{Reason, idn};
 
 #[inline]
 pub(super) fn normalise<'a>(bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<&'a [u8], Reason> {
-    match dispatch!(Level::baseline(), simd => normal_len(simd, bytes)) {
+    match with_baseline!(simd => normal_len(simd, bytes)) {
         Some(len) => Ok(&bytes[..len]),
         None => in_full(bytes, scratch),
     }

@@ -1,8 +1,8 @@
 //! The fast path: short ASCII addresses and domains, which need at most their capitals lowered.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
-use crate::rule::scan::{WIDTH, masks, within};
+use crate::rule::scan::{WIDTH, masks, with_baseline, within};
 use crate::rule::text::lower_case;
 
 pub(super) struct Plain<'a> {
@@ -16,7 +16,7 @@ pub(super) struct Plain<'a> {
 impl<'a> Plain<'a> {
     #[inline(always)]
     pub(super) fn parse(key: &'a [u8]) -> Option<Self> {
-        dispatch!(Level::baseline(), simd => Self::parse_with(simd, key))
+        with_baseline!(simd => Self::parse_with(simd, key))
     }
 
     #[inline(always)]
