@@ -73,6 +73,7 @@ impl Blocking<Client> {
 forward! { Client:
     fn open(name: &str) => Blocking<Sharded>;
     fn create(name: &str, settings: Settings) => Blocking<Sharded>;
+    fn open_or_create(name: &str, settings: Settings) => Blocking<Sharded>;
     fn build(name: &str, settings: Settings) => Blocking<Build>;
     fn open_redisson(name: &str, codec: Codec) => Blocking<Redisson>;
     fn create_redisson(name: &str, codec: Codec, capacity: u64, rate: f64) => Blocking<Redisson>;

@@ -7,12 +7,14 @@
 //! ```
 
 mod cluster;
+mod redisson;
 mod server;
 
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
+pub use redisson::Java;
 pub use server::Server;
 
 /// Which program to start, and how.

@@ -92,11 +92,12 @@ impl Client {
     }
 
     /// Sends a request until a node takes it, it is refused for good, or time runs out.
-    pub(crate) async fn send<T: FromRedisValue>(&self, request: Request<'_>) -> Result<T> {
-        let (slot, deadline) = (slot_of(request.key), Instant::now() + self.timeout);
+    pub(crate) async fn send<T: FromRedisValue>(&self, mut request: Request<'_>) -> Result<T> {
+        let key = request.key;
+        let (slot, deadline) = (slot_of(key), Instant::now() + self.timeout);
         let failed = |node: &Node, cause| Error::Node {
             node: node.address().to_string(),
-            key: request.key.to_owned(),
+            key: key.to_owned(),
             cause,
         };
         // The first trouble names the cause; what follows is other nodes' hearsay.
@@ -110,7 +111,7 @@ impl Client {
                 Ok(reply) => return request::parse(reply).map_err(|cause| failed(&node, cause)),
                 Err(Failure::Unanswered(cause)) if !request.is_repeatable => {
                     self.slots().avoid(&node, slot);
-                    let (node, key) = (node.address().to_string(), request.key.to_owned());
+                    let (node, key) = (node.address().to_string(), key.to_owned());
                     return Err(Error::Unanswered { node, key, cause });
                 }
                 Err(Failure::Unsent(cause) | Failure::Unanswered(cause)) => {
@@ -130,10 +131,14 @@ impl Client {
                         lacks_script = true;
                         None
                     }
+                    (Some("OOM"), _) if request.only_reads => {
+                        request = request.as_script();
+                        None
+                    }
                     (Some("TRYAGAIN" | "CLUSTERDOWN" | "LOADING" | "MASTERDOWN" | "BUSY"), _) => {
                         Some(cause)
                     }
-                    (Some("CROSSSLOT"), _) => return Err(Error::Slots { key: request.key.into() }),
+                    (Some("CROSSSLOT"), _) => return Err(Error::Slots { key: key.into() }),
                     _ => return Err(failed(&node, cause)),
                 },
             };

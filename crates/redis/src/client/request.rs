@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use redis::{Cmd, FromRedisValue, Pipeline, RedisResult, Script, ToRedisArgs, Value};
+use redis::{Arg, Cmd, FromRedisValue, Pipeline, RedisResult, Script, ToRedisArgs, Value};
 
 /// A Lua script, which a node is sent when it first needs it.
 pub(crate) struct Lua {
@@ -37,6 +37,7 @@ pub(crate) struct Request<'a> {
     pub(super) commands: Pipeline,
     pub(super) lua: Option<&'static Lua>,
     pub(super) is_repeatable: bool,
+    pub(super) only_reads: bool,
 }
 
 impl<'a> Request<'a> {
@@ -49,12 +50,35 @@ impl<'a> Request<'a> {
         Self::of(key, [redis::cmd("MULTI")].into_iter().chain(commands).chain([redis::cmd("EXEC")]))
     }
 
+    /// A transaction that changes nothing, and whose commands have one key each.
+    pub(crate) fn read(key: &'a str, commands: impl IntoIterator<Item = Cmd>) -> Self {
+        Self { only_reads: true, ..Self::transaction(key, commands) }
+    }
+
+    /// The same [`read`](Self::read) in its slower form, which a server that is out of memory
+    /// still takes. It refuses all transactions.
+    pub(super) fn as_script(&self) -> Self {
+        const RUN_EACH: &str = "\
+            local replies, at = {}, 1 \
+            while ARGV[at] do \
+              replies[#replies + 1] = redis.call(unpack(ARGV, at + 1, at + ARGV[at])) \
+              at = at + ARGV[at] + 1 \
+            end \
+            return replies";
+        let commands = self.commands.cmd_iter().skip(1).take(self.commands.len() - 2);
+        let commands: Vec<_> = commands.map(words).collect();
+        let keys: Vec<_> = commands.iter().map(|words| words[1]).collect();
+        let eval = redis::cmd("EVAL").arg(RUN_EACH).arg(keys.len()).arg(keys).take();
+        let eval = Self::command(self.key, eval);
+        commands.iter().fold(eval, |eval, words| eval.arg(words.len()).arg(words))
+    }
+
     fn of(key: &'a str, all: impl IntoIterator<Item = Cmd>) -> Self {
         let mut commands = Pipeline::new();
         for command in all {
             commands.add_command(command);
         }
-        Self { key, commands, lua: None, is_repeatable: true }
+        Self { key, commands, lua: None, is_repeatable: true, only_reads: false }
     }
 
     /// Adds to the arguments of a single command.
@@ -73,6 +97,11 @@ impl<'a> Request<'a> {
         let commands = self.commands.cmd_iter().cloned();
         Self::of(self.key, [redis::cmd("ASKING")].into_iter().chain(commands)).commands
     }
+}
+
+fn words(command: &Cmd) -> Vec<&[u8]> {
+    let word = |arg| if let Arg::Simple(word) = arg { Some(word) } else { None };
+    command.args_iter().filter_map(word).collect()
 }
 
 /// The last reply, or the first refusal. A refused command aborts its whole transaction.

@@ -6,7 +6,7 @@ use bloomline::Key;
 use bloomline_compat::Extent;
 use bloomline_compat::redisson::{Bitmap, Codec, Shape};
 
-use super::Redisson;
+use super::{Redisson, hash_leniently};
 use crate::client::{Request, on};
 use crate::{Client, Error, Result, bitmap};
 
@@ -133,9 +133,11 @@ impl RedissonBuild {
 
 impl RedissonSnapshot {
     /// As [`Redisson::contains_many`].
-    pub fn contains_many<K: Key>(&self, keys: &[K]) -> Result<Vec<bool>> {
+    pub fn contains_many<K: Key>(&self, keys: &[K]) -> Vec<bool> {
+        let (hashes, misfits) = hash_leniently(self.codec, keys);
         let mut answers = vec![false; keys.len()];
-        self.bitmap.contains_many(&self.codec.hash_many(keys)?, &mut answers);
-        Ok(answers)
+        self.bitmap.contains_many(&hashes, &mut answers);
+        misfits.into_iter().for_each(|at| answers[at] = false);
+        answers
     }
 }

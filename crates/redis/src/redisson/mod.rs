@@ -59,7 +59,8 @@ pub struct Redisson {
 pub struct RedissonStats {
     /// The distinct keys that it most likely holds, as Java's `count` gives them.
     pub estimated_keys: u64,
-    /// The rate now.
+    /// The textbook's rate for this fill. Redisson's positions are not independent, and the true
+    /// rate is higher: by a tenth to a quarter, at 1%.
     pub estimated_rate: f64,
     /// The share of bits that are set.
     pub fill: f64,
@@ -86,6 +87,17 @@ impl Client {
         let filter = Redisson::new(self, name, codec, Shape::new(bits, hashes)?, capacity, rate);
         filter.check().await.map(|()| filter)
     }
+}
+
+/// A hash for each key, and the places of those that are made up because the key does not fit.
+fn hash_leniently<K: Key>(codec: Codec, keys: &[K]) -> (Vec<Hash>, Vec<usize>) {
+    let (mut encoded, mut misfits) = (Vec::new(), Vec::new());
+    let hashes = keys.iter().enumerate().map(|(at, key)| {
+        encoded.clear();
+        misfits.extend(codec.encode(key, &mut encoded).is_err().then_some(at));
+        Hash::of(&encoded)
+    });
+    (hashes.collect(), misfits)
 }
 
 fn number<T: std::str::FromStr>(field: &Option<String>) -> Option<T> {
@@ -126,9 +138,12 @@ impl Redisson {
         Ok(self.contains_many(&[key]).await?[0])
     }
 
-    /// [`contains`](Self::contains) for each key. One that does not fit the codec is an error.
+    /// [`contains`](Self::contains) for each key. One that does not fit the codec is absent.
     pub async fn contains_many<K: Key>(&self, keys: &[K]) -> Result<Vec<bool>> {
-        self.look_up(&self.codec.hash_many(keys)?).await
+        let (hashes, misfits) = hash_leniently(self.codec, keys);
+        let mut answers = self.look_up(&hashes).await?;
+        misfits.into_iter().for_each(|at| answers[at] = false);
+        Ok(answers)
     }
 
     async fn look_up(&self, hashes: &[Hash]) -> Result<Vec<bool>> {
@@ -185,7 +200,7 @@ impl Remote for Redisson {
         let commands =
             [on(&self.config, "HMGET").arg(&fields).take(), on(&self.name, "STRLEN"), command];
         let ((bits, hashes, preallocated), len_bytes, reply): ((_, _, Option<u64>), u64, _) =
-            self.client.send(Request::transaction(&self.name, commands)).await?;
+            self.client.send(Request::read(&self.name, commands)).await?;
         match Option::zip(bits, hashes) {
             None => Err(Error::Missing),
             Some(found) if self.expected() != found => Err(Error::Changed),

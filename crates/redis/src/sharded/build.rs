@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bloomline::{Hasher, Key};
 use bloomline_compat::Bitmap;
@@ -49,6 +50,28 @@ impl Client {
     /// Makes an empty sharded filter. It fails with [`Error::Exists`] if the name is taken.
     pub async fn create(&self, name: &str, settings: Settings) -> Result<Sharded> {
         self.build(name, settings).await?.finish().await
+    }
+
+    /// Opens a sharded filter, or makes it if there is none. Many processes may do so at once.
+    pub async fn open_or_create(&self, name: &str, settings: Settings) -> Result<Sharded> {
+        let mut deadline = None;
+        loop {
+            match (self.open(name).await, deadline) {
+                (Err(Error::Missing), None) => {
+                    match self.create(name, settings.replace(false)).await {
+                        // Another process has taken over, and may have deleted our shards.
+                        Err(Error::Exists | Error::Interrupted(_) | Error::Lost { .. }) => {
+                            deadline = Some(Instant::now() + self.timeout);
+                        }
+                        created => return created,
+                    }
+                }
+                (Err(Error::Missing), Some(deadline)) if Instant::now() < deadline => {
+                    tokio::time::sleep(Duration::from_millis(10)).await;
+                }
+                (opened, _) => return opened,
+            }
+        }
     }
 
     /// Starts a new sharded filter from a list.
@@ -251,14 +274,21 @@ fn set_bits(part: &Part, shape: Shape, spool: &Spool) -> Result<Vec<Local>> {
     let empty = (0..part.shards).map(|_| Ok((Bitmap::zeroed(shape)?, 0)));
     let mut locals = empty.collect::<Result<Vec<Local>>>()?;
     let mut shares = vec![Vec::new(); locals.len()];
+    let each = locals.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from));
     for hashes in spool.replay()? {
         hashes?.into_iter().for_each(|hash| shares[part.shard_of(hash)].push(hash));
-        for ((bitmap, keys), share) in locals.iter_mut().zip(&mut shares) {
-            let mut new = vec![false; share.len()];
-            bitmap.insert_many(share, &mut new);
-            *keys += new.iter().filter(|&&new| new).count() as u64;
-            share.clear();
-        }
+        std::thread::scope(|scope| {
+            for (locals, shares) in locals.chunks_mut(each).zip(shares.chunks_mut(each)) {
+                scope.spawn(|| locals.iter_mut().zip(shares).for_each(drain_into));
+            }
+        });
     }
     Ok(locals)
+}
+
+fn drain_into(((bitmap, keys), hashes): (&mut Local, &mut Vec<u64>)) {
+    let mut new = vec![false; hashes.len()];
+    bitmap.insert_many(hashes, &mut new);
+    *keys += new.iter().filter(|&&new| new).count() as u64;
+    hashes.clear();
 }

@@ -71,7 +71,7 @@ impl Manifest {
         let other = || Error::NotAFilter { key: name.to_owned(), expected: EXPECTED };
         // A stranger's hash may be huge, so it is not read whole.
         let peek = [on(name, "EXISTS"), on(name, "HGET").arg(FORMAT.0).take()];
-        match client.send::<(bool, Option<Vec<u8>>)>(Request::transaction(name, peek)).await {
+        match client.send::<(bool, Option<Vec<u8>>)>(Request::read(name, peek)).await {
             Ok((true, format)) if format.as_deref() != Some(FORMAT.1.as_bytes()) => Err(other()),
             Err(error) if error.has_code("WRONGTYPE") => Err(other()),
             peeked => peeked,

@@ -21,7 +21,7 @@ end
 
 local keys, removed, allowed, phase, owner, ticket, page = unpack(redis.call(
   'HMGET', state, 'keys', 'removed', 'allowed', 'phase', 'owner', 'ticket', 'page'))
-if not keys then return {'lost', state} end
+if not removed then return {'lost', state} end
 
 local function end_rebuild()
   for number = 0, tonumber(page or -1) do redis.call('HDEL', state, 'page:' .. number) end

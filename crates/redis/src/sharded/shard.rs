@@ -131,7 +131,8 @@ impl Shard {
                 self.send::<()>(write.arg(first).arg(chunk)).await?;
             }
         }
-        self.read_state(on(&self.state, "HSET").arg("keys").arg(keys).take()).await
+        // A state that this recreates lacks the other counters, and so is still known to be lost.
+        self.send(Request::command(&self.state, on(&self.state, "HSET")).arg(("keys", keys))).await
     }
 
     /// Takes the shard through a step of a rebuild: `begin`, `freeze` or `thaw`.
@@ -175,7 +176,7 @@ impl Shard {
                 state.arg(&pack(digest));
             }
             let (probe, per_key) = self.probe(digests);
-            let request = Request::transaction(&self.state, [state, probe]);
+            let request = Request::read(&self.state, [state, probe]);
             let (fields, mut bits): (Vec<Option<Vec<u8>>>, Bits) = self.send(request).await?;
             let [Some(removed), Some(allowed), phase, exceptions @ ..] = &fields[..] else {
                 return Err(self.client.lost(&self.state));
@@ -226,7 +227,7 @@ impl Shard {
     async fn read_state<T: FromRedisValue>(&self, command: Cmd) -> Result<T> {
         let commands = [on(&self.state, "HEXISTS").arg("recent").take(), command];
         let (exists, reply): (bool, Value) =
-            self.send(Request::transaction(&self.state, commands)).await?;
+            self.send(Request::read(&self.state, commands)).await?;
         let parsed = redis::from_redis_value(reply).ok().filter(|_| exists);
         parsed.ok_or_else(|| self.client.lost(&self.state))
     }
@@ -290,7 +291,7 @@ impl Remote for Shard {
     }
 
     async fn read<T: FromRedisValue + Send>(&self, command: Cmd) -> Result<T> {
-        let request = Request::transaction(&self.bits, [self.probe(&[]).0, command]);
+        let request = Request::read(&self.bits, [self.probe(&[]).0, command]);
         let (seal, reply): (Bits, T) = self.send(request).await?;
         if seal.0 == [true] { Ok(reply) } else { Err(self.client.lost(&self.bits)) }
     }

@@ -1,0 +1,10 @@
+//! The client against real servers. `BLOOMLINE_TEST_SERVER` names another server program, and
+//! `BLOOMLINE_TEST_MODULE` another `BF.*` module.
+
+mod cluster;
+mod connections;
+mod java;
+mod rebuild;
+mod redisson;
+mod sharded;
+mod support;

@@ -1,0 +1,153 @@
+//! Swapping a filter's shards under its readers and writers.
+
+use std::time::Duration;
+
+use bloomline_redis::{Blocking, Error, Result, Settings, Sharded};
+use test_servers::Server;
+
+use crate::support::{
+    KINDS, assert_fails, assert_holds, connect, count, keys, meanwhile, names, plain, start,
+};
+
+fn settings() -> Settings {
+    Settings::new().capacity(200_000).rate(1e-6).shards(4)
+}
+
+fn rebuild(filter: &Blocking<Sharded>, list: &[String]) -> Result<()> {
+    let mut build = filter.rebuild()?;
+    build.insert_many(list)?;
+    build.finish().map(drop)
+}
+
+/// Leaves the shards as a rebuild does that dies in the middle of its swap.
+fn freeze(server: &Server, filter: &Blocking<Sharded>) {
+    drop(filter.rebuild().unwrap());
+    for state in names(server, "*:state") {
+        server.call::<()>(&["HSET", &state, "phase", "frozen"]);
+    }
+}
+
+#[test]
+fn every_change_during_a_rebuild_is_carried_over() {
+    for kind in KINDS {
+        let (server, client) = start(kind);
+        let filter = client.create("f", settings()).unwrap();
+        filter.insert_many(&["listed", "unlisted", "repeated", "revived", "gone", "late"]).unwrap();
+        filter.remove_many(&["revived", "gone", "stranger"]).unwrap();
+        assert!(filter.needs_rebuild().unwrap());
+
+        let mut build = filter.rebuild().unwrap();
+        build.insert_many(&["listed", "revived", "gone", "late", "boss"]).unwrap();
+        filter.insert_many(&["repeated", "revived", "brief"]).unwrap();
+        filter.insert_many(&keys(0..5000)).unwrap();
+        filter.remove_many(&["late", "brief"]).unwrap();
+        filter.allow_many(&["boss"]).unwrap();
+        build.finish().unwrap();
+
+        assert_holds(&filter, &keys(0..5000));
+        assert_eq!(filter.contains_many(&["listed", "repeated", "revived"]).unwrap(), [true; 3]);
+        let absent = ["unlisted", "gone", "late", "brief", "boss"];
+        assert_eq!(filter.contains_many(&absent).unwrap(), [false; 5]);
+        let stats = filter.stats().unwrap();
+        assert_eq!((stats.removed, stats.allowed, stats.needs_rebuild), (3, 1, false));
+        assert_eq!(names(&server, "*").len(), 1 + 2 * 4);
+    }
+}
+
+#[test]
+fn readers_and_writers_see_no_error_or_miss_while_rebuilds_swap() {
+    for kind in KINDS {
+        let (server, client) = start(kind);
+        let filter = client.create("f", settings()).unwrap();
+        let open = || connect(&server.url(), Duration::from_secs(60)).open("f").unwrap();
+        let (writer, reader, acknowledged) = (open(), open(), std::sync::Mutex::new(Vec::new()));
+        let step = |round: usize| {
+            let (batch, mut new) = (keys(8 * round..8 * round + 8), [false; 8]);
+            // The source of the list takes each key first, as a database would.
+            acknowledged.lock().unwrap().extend(batch.clone());
+            writer.insert_each(&batch, &mut new).unwrap();
+            assert_holds(&reader, &batch);
+            assert_holds(&reader, &keys(0..8));
+        };
+        let rounds = meanwhile(step, || {
+            for _ in 0..25 {
+                let mut build = filter.rebuild().unwrap();
+                build.insert_many(&acknowledged.lock().unwrap().clone()).unwrap();
+                build.finish().unwrap();
+            }
+        });
+        assert_holds(&filter, &keys(0..8 * rounds));
+    }
+}
+
+#[test]
+fn a_reader_of_shards_that_were_replaced_but_not_deleted_moves_on() {
+    let (server, client) = plain();
+    let stale = client.create("f", settings()).unwrap();
+    freeze(&server, &stale);
+    let old = names(&server, "f:*");
+    old.iter().for_each(|key| server.call::<()>(&["COPY", key, &format!("saved {key}")]));
+    let filter = client.open("f").unwrap();
+    rebuild(&filter, &[]).unwrap();
+    filter.insert("later").unwrap();
+    old.iter().for_each(|key| server.call::<()>(&["RENAME", &format!("saved {key}"), key]));
+    assert!(stale.contains("later").unwrap());
+}
+
+#[test]
+fn writers_wait_for_a_live_swap_and_take_over_from_a_dead_one() {
+    let (server, _) = plain();
+    let filter = connect(&server.url(), Duration::from_secs(2)).create("f", settings()).unwrap();
+    filter.insert("a").unwrap();
+    freeze(&server, &filter);
+    assert!(filter.contains("a").unwrap());
+    assert!(matches!(filter.insert("b"), Err(Error::Busy)));
+    assert!(!filter.contains("b").unwrap());
+
+    let mut stalled = filter.rebuild().unwrap();
+    stalled.insert_many(&["a"]).unwrap();
+    for state in names(&server, "*:state") {
+        server.call::<()>(&["HSET", &state, "phase", "frozen"]);
+    }
+    server.call::<()>(&["HINCRBY", "f", "beat", "-60"]);
+    assert!(filter.insert("b").unwrap());
+    assert!(matches!(stalled.finish(), Err(Error::Interrupted(_))));
+    assert_eq!(filter.contains_many(&["a", "b"]).unwrap(), [true; 2]);
+    assert_eq!(names(&server, "*").len(), 1 + 2 * 4);
+}
+
+#[test]
+fn a_rebuild_gives_way_to_a_later_one_and_to_a_flood_of_adds() {
+    let (server, client) = plain();
+    let filter = client.create("f", settings().shards(1)).unwrap();
+    let (first, second) = (filter.rebuild().unwrap(), filter.rebuild().unwrap());
+    filter.insert("a").unwrap();
+    assert!(matches!(first.finish(), Err(Error::Interrupted(_))));
+    second.finish().unwrap();
+    assert!(filter.contains("a").unwrap());
+
+    let mut slow = filter.rebuild().unwrap();
+    slow.force();
+    let state = &names(&server, "*:state")[0];
+    server.call::<()>(&["HSET", state, "page", "8191"]);
+    filter.insert_many(&keys(0..1000)).unwrap();
+    assert_fails(slow.finish(), "a million adds");
+    assert_holds(&filter, &keys(0..1000));
+    assert!(server.call::<usize>(&["HLEN", state]) < 8);
+}
+
+#[test]
+fn a_short_list_is_refused_and_a_full_one_restores_lost_bits() {
+    for kind in KINDS {
+        let (server, client) = start(kind);
+        let filter = client.create("f", settings()).unwrap();
+        filter.insert_many(&keys(0..1000)).unwrap();
+        filter.allow_many(&["key-0"]).unwrap();
+        assert_fails(rebuild(&filter, &keys(0..400)), "under half");
+        assert_holds(&filter, &keys(1..1000));
+
+        server.call::<()>(&["DEL", &names(&server, "*:bits")[0]]);
+        rebuild(&filter, &keys(0..1000)).unwrap();
+        assert_eq!(count(&filter.contains_many(&keys(0..2000)).unwrap()), 999);
+    }
+}

@@ -1,0 +1,89 @@
+//! What the tests share.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::fmt::Debug;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use bloomline_redis::{Blocking, Client, Result, ShardKind, Sharded};
+use test_servers::{Launcher, Server};
+
+pub(crate) const KINDS: [ShardKind; 2] = [ShardKind::Bitmap, ShardKind::Bf];
+
+/// Servers on which a filter gets this kind of shard.
+pub(crate) fn launcher(kind: ShardKind) -> Launcher {
+    let ours = format!("{DLL_PREFIX}bloomline_module{DLL_SUFFIX}");
+    let ours = std::env::current_exe().unwrap().with_file_name(ours);
+    let module = std::env::var_os("BLOOMLINE_TEST_MODULE").unwrap_or(ours.into());
+    match kind {
+        ShardKind::Bitmap => Launcher::new(),
+        ShardKind::Bf => Launcher::new().args(["--loadmodule".into(), module]),
+    }
+}
+
+pub(crate) fn plain() -> (Server, Blocking<Client>) {
+    start(ShardKind::Bitmap)
+}
+
+pub(crate) fn start(kind: ShardKind) -> (Server, Blocking<Client>) {
+    let server = launcher(kind).server();
+    let client = connect(&server.url(), Duration::from_secs(60));
+    (server, client)
+}
+
+pub(crate) fn connect(url: &str, timeout: Duration) -> Blocking<Client> {
+    Blocking::connect_with(redis::Client::open(url).unwrap(), timeout).unwrap()
+}
+
+pub(crate) fn keys(numbers: Range<usize>) -> Vec<String> {
+    numbers.map(|number| format!("key-{number}")).collect()
+}
+
+pub(crate) fn count(answers: &[bool]) -> usize {
+    answers.iter().filter(|&&answer| answer).count()
+}
+
+#[track_caller]
+pub(crate) fn assert_holds(filter: &Blocking<Sharded>, keys: &[String]) {
+    assert_eq!(count(&filter.contains_many(keys).unwrap()), keys.len());
+}
+
+#[track_caller]
+pub(crate) fn assert_rate(strangers: &[bool], rate: f64) {
+    let (hits, expected) = (count(strangers), strangers.len() as f64 * rate);
+    assert!(hits as f64 <= expected + 4.0 * expected.sqrt() + 3.0, "{hits} against {expected}");
+}
+
+#[track_caller]
+pub(crate) fn assert_fails<T: Debug>(result: Result<T>, words: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(words), "{message:?} lacks {words:?}");
+}
+
+/// The sorted names of a server's keys that match a pattern.
+pub(crate) fn names(server: &Server, pattern: &str) -> Vec<String> {
+    let mut names: Vec<String> = server.call(&["KEYS", pattern]);
+    names.sort();
+    names
+}
+
+/// Calls `step` with 0, 1, 2 and so on until `disturb` returns, and says how often.
+pub(crate) fn meanwhile(mut step: impl FnMut(usize) + Send, disturb: impl FnOnce()) -> usize {
+    struct Stop<'a>(&'a AtomicBool);
+    impl Drop for Stop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+    let has_ended = AtomicBool::new(false);
+    step(0);
+    std::thread::scope(|scope| {
+        let rounds = (1..).take_while(|_| !has_ended.load(Ordering::Relaxed));
+        let stepping = scope.spawn(|| 1 + rounds.map(step).count());
+        let stop = Stop(&has_ended);
+        disturb();
+        drop(stop);
+        stepping.join().unwrap()
+    })
+}
