@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result};
+use same_file::Handle;
 
 /// The reader of standard output has gone.
 #[derive(Debug, thiserror::Error)]
@@ -32,11 +33,15 @@ pub(crate) fn write_json(value: &serde_json::Value) -> Result<()> {
     write(format!("{value:#}\n").as_bytes())
 }
 
+/// Whether standard output is a regular file, which unlike a pipe never makes a writer wait.
+pub(crate) fn is_file() -> Result<bool> {
+    Ok(Handle::stdout()?.as_file().metadata()?.is_file())
+}
+
 /// If standard output is a file, waits until what was written would survive a power cut.
 pub(crate) fn sync() -> Result<()> {
-    let stdout = same_file::Handle::stdout()?;
-    if stdout.as_file().metadata()?.is_file() {
-        stdout.as_file().sync_data().context("cannot write to standard output")?;
+    if is_file()? {
+        Handle::stdout()?.as_file().sync_data().context("cannot write to standard output")?;
     }
     Ok(())
 }

@@ -10,11 +10,9 @@ impl Filter {
     /// No bit is cleared, so no other key is harmed even if this one was never added. The filter
     /// keeps 16 bytes of digest for the key until a [rebuild](Self::rebuild).
     pub fn remove(&mut self, key: impl Key) -> bool {
-        let now = self.now();
-        self.with_entry(key.as_key(), |filter, entry, digest| {
-            filter.exceptions.remove(digest, now)
-                && filter.generations.contains(now, entry.class(), digest.hash)
-        })
+        // A key that does not fit the rule may have come through `hash_leniently`.
+        let (digest, now) = (self.hasher().digest(key.as_key()), self.now());
+        self.exceptions.remove(digest, now) && self.generations.contains_any(now, digest.hash)
     }
 
     /// Makes the key answer "no" even if it is added later, and returns whether that is news.

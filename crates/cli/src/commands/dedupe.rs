@@ -1,16 +1,14 @@
+mod state;
+
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use bloomline::Filter;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::options::Options;
 use crate::backend::Kind;
 use crate::filter_file::Locked;
-use crate::input::{Job, Lists};
+use crate::input::Lists;
 use crate::{output, values};
 
 /// Print each line the first time that it is seen
@@ -39,58 +37,24 @@ pub(crate) struct Dedupe {
 }
 
 const DEFAULT_RATE: f64 = 1e-9;
-const LEAST_INTERVAL: Duration = Duration::from_secs(5);
-/// Saving may take one part in this many of the time.
-const INTERVAL_IN_SAVES: u32 = 30;
-
-struct Seen {
-    filter: Filter,
-    standing: Standing,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
-    Saved,
-    Unsaved,
-    /// The filter has lines that were not written out, so it must never be saved.
-    Ahead,
-}
+/// Without a state or -n. It takes 12 MB, and spares most inputs a lookup in each of many layers.
+const STATELESS_CAPACITY: u64 = 2_000_000;
 
 impl Dedupe {
     pub(super) fn run(self) -> Result<()> {
         self.kind.require_native("dedupe --state", "the state must be able to grow")?;
-        let file = self.state.as_deref().map(Locked::new).transpose()?;
-        let (filter, standing) = match file.as_ref().zip(self.state.as_deref()) {
-            Some((file, path)) if file.exists() => {
-                (self.resumed(file.open()?, path)?, Standing::Saved)
-            }
-            _ => (self.options.recipe(DEFAULT_RATE).builder().build()?, Standing::Unsaved),
+        let mut recipe = self.options.recipe(DEFAULT_RATE);
+        let Some(path) = &self.state else {
+            recipe.capacity.get_or_insert(STATELESS_CAPACITY);
+            return print_new(self.lists, recipe.builder().build()?);
         };
-        // Before the first line goes out, or a signal just after it would find no handler.
-        let signal = file.as_ref().map(|_| catch_signals()).transpose()?;
-
-        let hasher = filter.hasher();
-        let job =
-            self.lists.start(hasher.rule(), Seen { filter, standing }, move |batch, turn| {
-                let (hashed, mut new) =
-                    (hasher.hash_leniently(&batch.keys), vec![false; batch.keys.len()]);
-                let seen = turn.take();
-                let before = std::mem::replace(&mut seen.standing, Standing::Ahead);
-                let marked = seen.filter.dedupe_hashed(&hashed, &mut new);
-                new.truncate(
-                    marked
-                        .as_ref()
-                        .map_or_else(|error| error.key_index().unwrap_or(0), |()| new.len()),
-                );
-                output::write(&batch.select(&new, true))?;
-                marked?;
-                seen.standing = if new.contains(&true) { Standing::Unsaved } else { before };
-                Ok(())
-            })?;
-        match file.zip(signal) {
-            Some((file, signal)) => keep_saving(job, file, &signal),
-            None => job.finish().map(drop),
-        }
+        let file = Locked::new(path)?;
+        let filter = if file.exists() {
+            self.resumed(file.open()?, path)?
+        } else {
+            recipe.builder().build()?
+        };
+        state::print_new(self.lists, filter, file)
     }
 
     /// Refuses an option that the saved filter would silently overrule.
@@ -105,6 +69,12 @@ impl Dedupe {
                 format!("--window {}", humantime::format_duration(window))
             })
         } else {
+            if rate.is_none() && filter.rate() > DEFAULT_RATE {
+                let (name, rate) = (path.display(), values::show_rate(filter.rate()));
+                output::tell(format_args!(
+                    "{name} has a rate of {rate}, so up to that share of new lines is dropped"
+                ));
+            }
             return Ok(filter);
         };
         bail!(
@@ -114,51 +84,18 @@ impl Dedupe {
     }
 }
 
-impl Seen {
-    fn save(&mut self, file: &Locked) -> Result<()> {
-        if self.standing == Standing::Unsaved {
-            output::sync()?;
-            file.save(&self.filter)?;
-            self.standing = Standing::Saved;
-        }
-        Ok(())
-    }
+fn print_new(lists: Lists, filter: Filter) -> Result<()> {
+    let hasher = filter.hasher();
+    let job = lists.start(hasher.rule(), filter, move |batch, turn| {
+        let (hashed, mut new) = (hasher.hash_leniently(&batch.keys), vec![false; batch.keys.len()]);
+        let marked = turn.take().dedupe_hashed(&hashed, &mut new);
+        output::write(&batch.select(&new[..settled(&marked, new.len())], true))?;
+        Ok(marked?)
+    })?;
+    job.finish().map(drop)
 }
 
-/// Holds the number of the last signal, or zero.
-fn catch_signals() -> Result<Arc<AtomicUsize>> {
-    let caught = Arc::new(AtomicUsize::new(0));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
-    }
-    Ok(caught)
-}
-
-/// Saves at intervals until the job ends or a signal comes, and then once more.
-fn keep_saving(job: Job<Seen>, file: Locked, signal: &AtomicUsize) -> Result<()> {
-    const TICK: Duration = Duration::from_millis(50);
-    const LAST_CHANCE: Duration = Duration::from_secs(3);
-    let mut due = Instant::now() + LEAST_INTERVAL;
-    let outcome = loop {
-        if let Some(outcome) = job.outcome(TICK) {
-            break outcome;
-        }
-        if signal.load(Ordering::Relaxed) != 0 {
-            break Ok(());
-        }
-        let start = Instant::now();
-        if start >= due && job.pause(TICK, |seen| seen.save(&file)).transpose()?.is_some() {
-            due = Instant::now() + LEAST_INTERVAL.max(start.elapsed() * INTERVAL_IN_SAVES);
-        }
-    };
-    match job.stop(LAST_CHANCE) {
-        Some(mut seen) => seen.save(&file)?,
-        None => output::tell("the output is blocked, so lines since the last save will come again"),
-    }
-    drop(file);
-    match signal.load(Ordering::Relaxed) {
-        0 => outcome,
-        // Dying of the signal tells a shell to stop its script too.
-        signal => Ok(signal_hook::low_level::emulate_default_handler(signal as i32)?),
-    }
+/// How many keys of a batch have their answer.
+fn settled(marked: &bloomline::Result<()>, len: usize) -> usize {
+    marked.as_ref().map_or_else(|error| error.key_index().unwrap_or(0), |()| len)
 }

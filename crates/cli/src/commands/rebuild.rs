@@ -21,7 +21,7 @@ pub(crate) struct Rebuild {
     entries: Entries,
 
     /// Do nothing unless removals are above 10% of the keys, or there are four layers
-    #[arg(long)]
+    #[arg(long, conflicts_with = "layout")]
     if_needed: bool,
 
     /// Change to this layout
@@ -43,6 +43,8 @@ impl Rebuild {
             !entries.lists.are_implicit(),
             "rebuild needs the full LIST of keys; - is standard input"
         );
+        // A mistyped name in a cron job should show now, not on the day that a rebuild is due.
+        entries.lists.check_present()?;
         kind.backend(&filter)?.rebuild(entries, Rebuilding { if_needed, layout, force })
     }
 }

@@ -1,5 +1,6 @@
 //! The keys of a chunk, and the way back from a key to its line.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bloomline::KeyRule;
@@ -92,45 +93,69 @@ impl Batch<'_> {
     /// The lines or records of the keys whose answer is `wanted`, as they were written. A table's
     /// header comes before the first record that the job selects.
     pub(crate) fn select(&self, answers: &[bool], wanted: bool) -> Vec<u8> {
-        if self.records.is_empty() {
-            return self.select_lines(answers, wanted);
-        }
+        self.select_among(0..answers.len(), answers, wanted)
+    }
+
+    /// [`select`](Self::select) for a part of the keys.
+    pub(crate) fn select_among(
+        &self,
+        part: Range<usize>,
+        answers: &[bool],
+        wanted: bool,
+    ) -> Vec<u8> {
         let mut selected = Vec::new();
-        for (record, _) in self.records.iter().zip(answers).filter(|&(_, &answer)| answer == wanted)
-        {
-            selected.reserve(self.text.len() - record.start as usize);
-            selected.extend_from_slice(&self.text[record.range()]);
+        if self.text.is_empty() {
+            let keys = part.filter(|&at| answers[at] == wanted).map(|at| self.keys[at]);
+            keys.for_each(|key| selected.extend(key.iter().chain(b"\n")));
+            return selected;
         }
+        // Neighbours are copied together.
+        let mut run = 0..0;
+        for span in part.clone().filter(|&at| answers[at] == wanted).map(|at| self.span(at)) {
+            if run.is_empty() {
+                selected.reserve(self.span(part.end - 1).end - span.start);
+            }
+            if span.start != run.end {
+                selected.extend_from_slice(&self.text[run]);
+                run = span.clone();
+            }
+            run.end = span.end;
+        }
+        selected.extend_from_slice(&self.text[run]);
         match self.ticket.as_ref().filter(|_| !selected.is_empty()).and_then(Ticket::claim) {
             Some(header) => [header, &selected].concat(),
             None => selected,
         }
     }
 
-    fn select_lines(&self, answers: &[bool], wanted: bool) -> Vec<u8> {
-        let mut lines = Vec::new();
-        for (key, _) in self.keys.iter().zip(answers).filter(|&(_, &answer)| answer == wanted) {
-            if self.text.is_empty() {
-                lines.extend(key.iter().chain(b"\n"));
-                continue;
+    /// Cuts the first `len` keys into parts whose lines take at most `max_bytes`, or are one line.
+    pub(crate) fn parts(&self, len: usize, max_bytes: usize) -> Vec<Range<usize>> {
+        let (mut parts, mut start) = (Vec::new(), 0);
+        if !self.text.is_empty() && self.text.len() > max_bytes {
+            for at in 1..len {
+                if self.span(at).end - self.span(start).start > max_bytes {
+                    parts.push(std::mem::replace(&mut start, at)..at);
+                }
             }
-            let (start, key_end) = (self.offset(key), self.offset(key) + key.len());
-            lines.reserve(self.text.len() - start);
-            lines.extend_from_slice(
-                &self.text[start..=key_end + usize::from(self.text[key_end] == b'\r')],
-            );
         }
-        lines
+        parts.push(start..len);
+        parts
+    }
+
+    /// Where a key's line or record is in the text, with its end.
+    #[inline]
+    fn span(&self, index: usize) -> Range<usize> {
+        if let Some(record) = self.records.get(index) {
+            return record.range();
+        }
+        let start = self.offset(self.keys[index]);
+        let key_end = start + self.keys[index].len();
+        start..key_end + 1 + usize::from(self.text[key_end] == b'\r')
     }
 
     /// The number of lines in the chunk before a key's own, unless the key is an argument.
     pub(super) fn lines_before(&self, index: usize) -> Option<u64> {
-        let start = match self.records.get(index) {
-            Some(record) => record.start as usize,
-            None if self.text.is_empty() => return None,
-            None => self.offset(self.keys[index]),
-        };
-        Some(count_lines(&self.text[..start]))
+        (!self.text.is_empty()).then(|| count_lines(&self.text[..self.span(index).start]))
     }
 
     /// All the lines, whether keys or not, each with its line feed.

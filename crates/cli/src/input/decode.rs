@@ -2,47 +2,43 @@
 
 use std::io::{self, Cursor, Read};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub(super) type Reader = Box<dyn Read + Send>;
 
-/// What `niffler` needs to see before it answers.
-const SNIFFED_BYTES: usize = 5;
+/// The longest magic below.
+const MAGIC_BYTES: usize = bloomline::MAGIC.len();
 
+// `niffler` would do this, but it takes any text that starts with "BZ" for bzip2, does not know
+// the frame that `pzstd` starts with, and waits for five bytes that a live pipe may never send.
 pub(super) fn decode(mut raw: Reader) -> Result<Reader> {
-    // Both libraries wait for several bytes, which a live pipe whose first line is shorter may
-    // never send. No compressed or marked text starts with such a line.
-    let is_short_line = |start: &[u8]| start.is_ascii() && start.contains(&b'\n');
     let (mut start, mut buffer) = (Vec::new(), [0; 64]);
-    while start.len() < SNIFFED_BYTES && !is_short_line(&start) {
+    // No magic has a line feed before its end.
+    while start.len() < MAGIC_BYTES && !start.contains(&b'\n') {
         match read(&mut raw, &mut buffer)? {
             0 => break,
             len => start.extend_from_slice(&buffer[..len]),
         }
     }
-    ensure!(!start.starts_with(&bloomline::MAGIC), "it is a filter, not a list of keys");
-    // `niffler` takes any text that starts with "BZ" for bzip2.
-    let is_plain = start.len() < SNIFFED_BYTES || (start.starts_with(b"BZ") && !is_bzip2(&start));
-    let is_ascii = is_short_line(&start);
-
-    let mut reader: Reader = Box::new(Cursor::new(start).chain(raw));
-    if is_ascii {
-        return Ok(reader);
-    }
-    if !is_plain {
-        reader = match niffler::send::get_reader(reader) {
-            Err(niffler::Error::FeatureDisabled) => {
-                bail!("only gzip and zstd are read; pipe it through bzcat or xzcat")
-            }
-            other => other?.0,
-        };
-    }
-    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)))
-}
-
-fn is_bzip2(start: &[u8]) -> bool {
-    matches!(start, [b'B', b'Z', b'h', b'1'..=b'9', b'1' | 0x17, ..])
+    let whole = Cursor::new(start.clone()).chain(raw);
+    let plain: Reader = match start[..] {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(whole)),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Box::new(zstd::Decoder::new(whole)?)
+        }
+        [b'B', b'Z', b'h', b'1'..=b'9', b'1' | 0x17, ..]
+        | [0xfd, b'7', b'z', b'X', b'Z', ..]
+        | [b'P', b'K', 3, 4, ..] => {
+            bail!("only gzip and zstd are read; pipe it through bzcat, xzcat or unzip -p")
+        }
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => bail!("it is UTF-32; save it as UTF-8"),
+        _ if start.starts_with(&bloomline::MAGIC) => bail!("it is a filter, not a list of keys"),
+        [0xef | 0xfe | 0xff, ..] => Box::new(whole),
+        // It has no mark, and looking for one would wait for three bytes.
+        _ => return Ok(Box::new(whole)),
+    };
+    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain)))
 }
 
 /// One read, tried again if a signal interrupts it.

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow, bail};
 use indicatif::{HumanCount, ProgressBar};
@@ -42,7 +42,7 @@ struct Order<S> {
     lines: u64,
     skipped: u64,
     has_field: Option<bool>,
-    /// `None` once the job's owner has taken it back.
+    /// `None` once the job's owner has taken it back, after the last turn.
     state: Option<S>,
 }
 
@@ -77,8 +77,7 @@ impl<S> Turn<'_, S> {
     fn order(&mut self) -> &mut Order<S> {
         self.held.get_or_insert_with(|| {
             let order = self.turns.order.lock().expect(UNPOISONED);
-            let must_wait =
-                |order: &mut Order<S>| order.next != self.number || order.state.is_none();
+            let must_wait = |order: &mut Order<S>| order.next != self.number;
             self.turns.advanced.wait_while(order, must_wait).expect(UNPOISONED)
         })
     }
@@ -128,28 +127,6 @@ impl<S: Send + 'static> Job<S> {
     /// How the job ended, if it does within `patience`.
     pub(crate) fn outcome(&self, patience: Duration) -> Option<Result<()>> {
         self.outcome.recv_timeout(patience).ok()
-    }
-
-    /// Lends the state between two batches. `None` if a batch keeps it for all of `patience`, as
-    /// one does whose output nobody reads.
-    pub(crate) fn pause<T>(&self, patience: Duration, act: impl FnOnce(&mut S) -> T) -> Option<T> {
-        self.between_batches(patience)?.state.as_mut().map(act)
-    }
-
-    /// As [`pause`](Self::pause), but takes the state for good: no later batch gets its turn.
-    pub(crate) fn stop(self, patience: Duration) -> Option<S> {
-        self.between_batches(patience)?.state.take()
-    }
-
-    fn between_batches(&self, patience: Duration) -> Option<MutexGuard<'_, Order<S>>> {
-        let start = Instant::now();
-        while start.elapsed() < patience {
-            if let Ok(order) = self.turns.order.try_lock() {
-                return Some(order);
-            }
-            thread::sleep(Duration::from_micros(200));
-        }
-        None
     }
 }
 

@@ -98,6 +98,22 @@ impl Lists {
         self.paths.is_empty() && self.keys.is_empty()
     }
 
+    /// Fails if a list is missing, for a command that may not read them.
+    pub(crate) fn check_present(&self) -> Result<()> {
+        self.total_bytes().map(drop)
+    }
+
+    /// `None` if one of the lists is not a regular file.
+    fn total_bytes(&self) -> Result<Option<u64>> {
+        let mut total_bytes = Some(0);
+        for path in &self.paths() {
+            let found = (!is_stdin(path)).then(|| named(path, path.metadata())).transpose()?;
+            let len = found.filter(|found| found.is_file()).map(|found| found.len());
+            total_bytes = total_bytes.zip(len).map(|(total, len)| total + len);
+        }
+        Ok(total_bytes)
+    }
+
     /// Refuses to go on if writing `path` would destroy one of the lists.
     pub(crate) fn protect_from(&self, path: &Path) -> Result<()> {
         Handle::from_path(path)
@@ -144,14 +160,8 @@ impl Lists {
     fn chunks(self, purpose: Purpose) -> Result<Chunks> {
         let may_show_progress = purpose != Purpose::Print || !stdout().is_terminal();
         let paths = self.paths();
-        let mut total_bytes = Some(0);
-        for path in &paths {
-            let found = (!is_stdin(path)).then(|| named(path, path.metadata())).transpose()?;
-            let len = found.filter(|found| found.is_file()).map(|found| found.len());
-            total_bytes = total_bytes.zip(len).map(|(total, len)| total + len);
-        }
         let is_typed = paths.iter().any(|path| is_stdin(path)) && stdin().is_terminal();
-        let progress = match total_bytes {
+        let progress = match self.total_bytes()? {
             _ if !may_show_progress || is_typed || self.are_arguments() => ProgressBar::hidden(),
             Some(total) => styled(
                 ProgressBar::new(total),

@@ -63,26 +63,40 @@ fn an_idle_deduper_saves_without_being_asked() {
 }
 
 #[test]
-fn lines_that_were_not_written_never_count_as_seen() {
+fn behind_a_stalled_reader_exactly_the_written_lines_count_as_seen() {
     let list = addresses(0..100_000);
-    for signal in [9, 15] {
+    // Under the url rule these lines are invalid, and are remembered as exact bytes.
+    for (signal, rule) in [(9, "exact"), (15, "exact"), (15, "url")] {
         let dir = Sandbox::new();
         dir.write("list", &list);
-        let mut child = dir.spawn("dedupe list --state seen");
-        let (mut stdout, mut printed) = (child.stdout.take().unwrap(), vec![0]);
+        let mut child = dir.spawn(&format!("dedupe list --state seen --keys {rule}"));
+        let (mut stdout, mut printed) = (child.stdout.take().unwrap(), vec![0; 300_000]);
         stdout.read_exact(&mut printed).unwrap();
         end_by(&dir, &mut child, signal);
         stdout.read_to_end(&mut printed).unwrap();
         let resumed = dir.run("dedupe list --state seen").ok();
         assert!(list.ends_with(&resumed) && printed.len() + resumed.len() >= list.len());
+        assert!(signal == 9 || [&printed, resumed.as_bytes()].concat() == list.as_bytes());
     }
-    let dir = Sandbox::new();
+}
+
+#[test]
+fn lines_that_could_not_be_written_never_count_as_seen() {
+    let (dir, list) = (Sandbox::new(), addresses(0..100_000));
     dir.write("list", &list);
-    dir.shell(
-        "bloomline dedupe list --state seen | true; bloomline dedupe list --state seen >/dev/full",
-    )
-    .fails("No space");
-    assert!(dir.run("dedupe list --state seen").ok() == list);
+    dir.shell("bloomline dedupe list --state seen >/dev/full").fails("No space");
+    dir.shell("bloomline dedupe list --state seen | head -1").ok();
+    let resumed = dir.run("dedupe list --state seen").ok();
+    // A pipe holds 64 KiB, and `head` may have read as much.
+    assert!(list.ends_with(&resumed) && (1..=128 << 10).contains(&(list.len() - resumed.len())));
+}
+
+#[test]
+fn a_state_that_fills_keeps_what_was_printed() {
+    let dir = Sandbox::new();
+    dir.run("build seen -n 100 -p 1e-9 --fixed").ok();
+    assert_eq!(dir.feed("dedupe --state seen", addresses(0..200)).exits(2), addresses(0..100));
+    assert_eq!(dir.feed("dedupe --state seen", addresses(0..200)).exits(2), "");
 }
 
 #[test]

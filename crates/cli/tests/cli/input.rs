@@ -19,12 +19,12 @@ fn every_form_of_a_list_gives_the_same_filter() {
     dir.write("le", utf16(u16::to_le_bytes));
     dir.write("be", utf16(u16::to_be_bytes));
     dir.shell(
-        "gzip <le >gz; zstd <bom >zst; (head -9 plain | gzip; tail -n +10 plain | gzip) >gzgz",
+        "gzip <le >gz; zstd <bom >zst; pzstd -qc plain >pzst; (head -9 plain | gzip; tail -n +10 plain | gzip) >gzgz",
     )
     .ok();
 
     dir.run("build expected plain").ok();
-    for form in ["crlf", "cr", "bom", "unended", "gaps", "le", "be", "gz", "zst", "gzgz"] {
+    for form in ["crlf", "cr", "bom", "unended", "gaps", "le", "be", "gz", "zst", "pzst", "gzgz"] {
         dir.run(&format!("build from-file {form} --force")).ok();
         dir.feed("build from-pipe --force", dir.read(form)).ok();
         assert!(dir.read("from-file") == dir.read("expected"), "{form}");
@@ -80,6 +80,8 @@ fn what_is_not_a_whole_list_is_refused() {
     dir.run("build g cut.gz").fails("cut.gz: ");
     dir.run("build g cut.zst").fails("cut.zst: ");
     dir.run("build g list.bz2").fails("only gzip and zstd");
+    dir.feed("build g", b"PK\x03\x04\x14\0").fails("only gzip and zstd");
+    dir.feed("build g", b"\xff\xfe\0\0a\0\0\0").fails("UTF-32");
     dir.run("build g f").fails("f: it is a filter");
     dir.run("build g .").fails("Is a directory");
     dir.run("check list f").fails("list: not a bloomline filter");
@@ -89,11 +91,11 @@ fn what_is_not_a_whole_list_is_refused() {
 #[test]
 fn a_live_pipe_is_answered_line_by_line() {
     let dir = Sandbox::new();
-    dir.feed("build f", "a\nb\n").ok();
+    dir.feed("build f", "é\nb\n").ok();
     for command in ["check f", "dedupe"] {
         let mut child = dir.spawn(command);
         let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
-        for key in ["a", "b"] {
+        for key in ["é", "b"] {
             writeln!(child.stdin.as_mut().unwrap(), "{key}").unwrap();
             assert_eq!(answers.next().unwrap().unwrap(), key);
         }
