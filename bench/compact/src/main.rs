@@ -115,7 +115,11 @@ fn race(len: u64, rate: &str, entrants: &[(&str, Build)]) {
         );
     }
     let lead = |times: &[f64]| times[1..].iter().copied().fold(f64::INFINITY, f64::min) / times[0];
-    println!("\nAgainst the fastest peer: build {:.2}x, lookup {:.2}x.", lead(&builds), lead(&lookups));
+    println!(
+        "\nAgainst the fastest peer: build {:.2}x, lookup {:.2}x.",
+        lead(&builds),
+        lead(&lookups)
+    );
 }
 
 /// The peak is the whole process's, so sizes must come in rising order.

@@ -3,6 +3,7 @@
 //! A filter of 36 keys has no bit to spare, so its length and its mark say everything about it.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use bloomline::engine::ribbon::{Equation, GROUP, Solver, System, WIDTH};
 
@@ -100,17 +101,25 @@ pub(crate) fn may_match(hash: u64, filter: &[u8]) -> bool {
     let Some(Shape { columns, system }) = Shape::marked(bits.len(), mark) else { return true };
     let (equation, slots) = (Equation::new(hash, system), u64::from(system.slots));
     let span = (slots - equation.start).min(WIDTH.into());
-    (0..columns).all(|column| {
+    let passes = |column| {
         let at = u64::from(column) * slots + equation.start;
         at + span > 8 * bits.len() as u64 || equation.holds(column, word_at(filter, at))
-    })
+    };
+    // A branch on each column would be a coin toss. One on the first few seldom surprises.
+    let all_pass = |columns: Range<u32>| columns.fold(true, |all, column| all & passes(column));
+    all_pass(0..columns.min(3)) && all_pass(3..columns)
 }
 
 /// Up to 64 bits from bit `at` on, in a filter of nine bytes or more.
 #[inline]
 fn word_at(filter: &[u8], at: u64) -> u64 {
-    let first = ((at / 8) as usize).min(filter.len() - 9);
-    let mut bytes = [0; 16];
-    bytes[..9].copy_from_slice(&filter[first..][..9]);
-    (u128::from_le_bytes(bytes) >> (at - 8 * first as u64)) as u64
+    match filter[(at / 8) as usize..].first_chunk::<9>() {
+        Some(&[ref low @ .., high]) => {
+            u64::from_le_bytes(*low) >> (at % 8) | u64::from(high) << 1 << (63 - at % 8)
+        }
+        None => {
+            let last = filter.last_chunk().expect("the filter has nine bytes");
+            u64::from_le_bytes(*last) >> (at - 8 * (filter.len() as u64 - 8))
+        }
+    }
 }

@@ -161,12 +161,11 @@ impl Collector {
 
 fn filled(builder: Builder, spools: [Spool; 2], [keys, groups]: [u64; 2]) -> Result<Filter> {
     let mut filter = builder.capacity(keys.max(1)).without_layers()?;
-    for ((class, capacity), mut spool) in
-        Class::ALL.into_iter().zip([keys.max(1), groups]).zip(spools)
+    for ((class, capacity), spool) in Class::ALL.into_iter().zip([keys.max(1), groups]).zip(spools)
     {
         let stack = &mut filter.generations.current[class];
         if capacity > 0 {
-            *stack = fill(Plan { capacity, ..stack.plan }, &mut spool)?;
+            *stack = fill(Plan { capacity, ..stack.plan }, &spool)?;
         }
     }
     Ok(filter)
@@ -204,7 +203,7 @@ fn solved(
 }
 
 /// One layer that holds the whole spool. If the count was too low, it tries a larger one.
-fn fill(mut plan: Plan, spool: &mut Spool) -> Result<Stack> {
+fn fill(mut plan: Plan, spool: &Spool) -> Result<Stack> {
     let mut new = [false; CHUNK];
     loop {
         plan.check()?;

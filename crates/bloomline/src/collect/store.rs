@@ -23,6 +23,10 @@ impl Store {
         Ok(Self { memory: Memory::zeroed(memory_bytes)?, file: None, len: 0 })
     }
 
+    pub(super) fn len(&self) -> u64 {
+        self.len
+    }
+
     /// Returns where the run starts. `directory` is where to spill, if it comes to that.
     pub(super) fn append(&mut self, run: &[u8], directory: &Path) -> Result<u64> {
         let (start, limit) = (self.len, self.memory.bytes().len() as u64);

@@ -14,8 +14,8 @@ const MAX_BYTES: u64 = 256 << 30;
 
 /// Keys located in one vectorised step.
 const STEP: usize = 16;
-/// Steps between locating a key and reading its window.
-const DEPTH: usize = 4;
+/// Steps in flight. A window is prefetched in the fourth and read in the last.
+const DEPTH: usize = 8;
 
 /// The shape of a solved layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,8 +103,8 @@ impl Ribbons {
         visit(offset + self.window_bytes() - 1)
     }
 
-    /// Answers for each key. Each step hashes some keys, locates the windows of those before them,
-    /// and reads the windows of the oldest in flight, so that the waits for memory overlap.
+    /// Answers for each key. Keys pass through a ring a step at a time: they are hashed, find their
+    /// shards, locate their windows, prefetch them and read them, so that the waits overlap.
     pub(crate) fn contains_many<K: Key>(
         self,
         isa: Isa,
@@ -117,21 +117,37 @@ impl Ribbons {
         let (answer_steps, last_answers) = answers.as_chunks_mut::<STEP>();
         let hash = &hash;
         dispatch!(isa, lanes => {
-            let mut ring = [Probes::default(); DEPTH + 2];
-            for step in 0..steps.len() + DEPTH + 1 {
+            let mut ring = [Probes::default(); DEPTH];
+            for step in 0..steps.len() + DEPTH - 1 {
                 for key in steps.get(step + 2).into_iter().flatten() {
                     if let KeyRef::Bytes(bytes) = key.as_key() {
                         prefetch(bytes.as_ptr());
                     }
                 }
                 if let Some(keys) = steps.get(step) {
-                    ring[step % ring.len()].hash(self, bytes, keys, hash);
+                    let mut hashes = [0; STEP];
+                    for (slot, key) in hashes.iter_mut().zip(keys) {
+                        *slot = hash(key);
+                    }
+                    ring[step % DEPTH].hashes = hashes;
                 }
                 if (1..=steps.len()).contains(&step) {
-                    ring[(step - 1) % ring.len()].locate(self, bytes);
+                    ring[(step - 1) % DEPTH].look_up_shards(self, bytes);
                 }
-                if let Some(answers) = answer_steps.get_mut(step.wrapping_sub(DEPTH + 1)) {
-                    ring[(step + 1) % ring.len()].answer(self, lanes, bytes, answers);
+                if (2..steps.len() + 2).contains(&step) {
+                    ring[(step - 2) % DEPTH].locate(self);
+                }
+                let ahead = &ring[step.wrapping_sub(3) % DEPTH].offsets;
+                let Some(answers) = answer_steps.get_mut(step.wrapping_sub(DEPTH - 1)) else {
+                    ahead.iter().for_each(|&offset| prefetch_window(bytes, offset, self.columns as usize));
+                    continue;
+                };
+                // The arms differ in what the compiler knows of the number of columns.
+                let oldest = &ring[(step + 1) % DEPTH];
+                match self.columns as usize {
+                    few @ 1..=8 => oldest.answer(lanes, few, bytes, ahead, answers),
+                    more @ 9..=16 => oldest.answer(lanes, more, bytes, ahead, answers),
+                    many => oldest.answer(lanes, many, bytes, ahead, answers),
                 }
             }
         });
@@ -154,47 +170,54 @@ struct Probes {
 
 impl Probes {
     #[inline(always)]
-    fn hash<K>(
-        &mut self,
-        shape: Ribbons,
-        bytes: &[u8],
-        keys: &[K; STEP],
-        hash: impl Fn(&K) -> u64,
-    ) {
-        for (slot, key) in self.hashes.iter_mut().zip(keys) {
-            *slot = hash(key);
-        }
+    fn look_up_shards(&mut self, shape: Ribbons, bytes: &[u8]) {
         for i in 0..STEP {
             [self.entries[0][i], self.entries[1][i]] = shape.entries(bytes, self.hashes[i]);
         }
     }
 
     #[inline(always)]
-    fn locate(&mut self, shape: Ribbons, bytes: &[u8]) {
+    fn locate(&mut self, shape: Ribbons) {
         for i in 0..STEP {
             let (equation, offset) =
                 shape.locate(self.hashes[i], [self.entries[0][i], self.entries[1][i]]);
             (self.rows[i], self.checks[i], self.offsets[i]) =
                 (equation.row, equation.check, offset);
         }
-        let last = shape.window_bytes() - 1;
-        for offset in self.offsets {
-            let window = bytes.as_ptr().wrapping_add(offset);
-            for line in 0..last.div_ceil(BLOCK_BYTES) {
-                prefetch(window.wrapping_add(line * BLOCK_BYTES));
-            }
-            prefetch(window.wrapping_add(last));
-        }
     }
 
+    /// Also prefetches the windows `ahead`, one for each key: in a burst they would stall the CPU.
     #[inline(always)]
-    fn answer(&self, shape: Ribbons, lanes: impl Parities, bytes: &[u8], out: &mut [bool; STEP]) {
-        for (i, answer) in out.iter_mut().enumerate() {
-            let window = &bytes[self.offsets[i]..];
-            let sums = lanes.parities(window, shape.columns as usize, self.rows[i]);
-            *answer = (sums ^ self.checks[i]) & check_mask(shape.columns) == 0;
+    fn answer(
+        &self,
+        lanes: impl Parities,
+        columns: usize,
+        bytes: &[u8],
+        ahead: &[usize; STEP],
+        answers: &mut [bool; STEP],
+    ) {
+        let mut sums = [0; STEP];
+        for i in 0..STEP {
+            prefetch_window(bytes, ahead[i], columns);
+            sums[i] = lanes.parities(&bytes[self.offsets[i]..], columns, self.rows[i]);
+        }
+        for i in 0..STEP {
+            answers[i] = (sums[i] ^ self.checks[i]) & check_mask(columns as u32) == 0;
         }
     }
+}
+
+#[inline(always)]
+fn prefetch_window(bytes: &[u8], offset: usize, columns: usize) {
+    let window = bytes.as_ptr().wrapping_add(offset);
+    prefetch(window);
+    match columns {
+        ..=8 => {}
+        9..=16 => prefetch(window.wrapping_add(BLOCK_BYTES)),
+        _ => (1..columns.div_ceil(8))
+            .for_each(|line| prefetch(window.wrapping_add(line * BLOCK_BYTES))),
+    }
+    prefetch(window.wrapping_add(WINDOW_GROUPS as usize * columns - 1));
 }
 
 #[cfg(test)]

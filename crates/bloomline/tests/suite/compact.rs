@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bloomline::{Builder, Error, Filter, Growth, Layout, sizing};
+use bloomline::{Builder, Error, Filter, Growth, Layout, View, sizing};
 
 use crate::support::*;
 
@@ -145,6 +145,17 @@ fn mail_domains_are_solved_apart_from_addresses() {
         ["a@example.org", "x@mx.spam.example", "10.1.2.3", "x@late.example", "b@example.org"];
     assert_eq!(answers(&filter, &asked), [true, true, true, true, false]);
     assert!(filter.stats().estimated_rate <= 1e-6);
+}
+
+#[test]
+fn a_view_checks_the_table_before_it_trusts_it() {
+    let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    let mut bytes = filled(Layout::Compact, 600_000, 0.01).to_bytes();
+    // The table of 512 shards covers these bytes, and most windows lie in other segments.
+    bytes[1000..4000].fill(0xff);
+    std::fs::write(&path, bytes).unwrap();
+    let view = View::open(&path).unwrap();
+    assert!((0..100).all(|key| matches!(view.contains(key), Err(Error::Damaged(_)))));
 }
 
 #[test]

@@ -45,7 +45,11 @@ fn library(extension: &str) -> PathBuf {
 }
 
 /// Compiles a driver, and returns a way to run it.
-fn driver(compiler: &str, source: &str, library: PathBuf) -> impl Fn(&Path, Policy, Step) -> String {
+fn driver(
+    compiler: &str,
+    source: &str,
+    library: PathBuf,
+) -> impl Fn(&Path, Policy, Step) -> String {
     let (home, mut words) = (tempdir().unwrap(), compiler.split(' '));
     run(Command::new(words.next().unwrap())
         .args(words)

@@ -20,6 +20,7 @@
 //! assert!((0..10).all(|column| equation.holds(column, solution[column as usize].into())));
 //! ```
 
+mod equations;
 mod solver;
 
 pub use self::solver::Solver;

@@ -1,32 +1,8 @@
-//! Gaussian elimination on a band, with the equations in order of their starts.
-//!
-//! Each equation in turn takes its lowest slot as its pivot, and is added to the later ones that
-//! have that slot. Those are neighbours in memory, so one vector step clears eight of them.
+//! From hashes to a solution: sort, eliminate, substitute back.
 
-use std::array;
-
-use super::{GROUP, MAX_COLUMNS, System, check_mask};
+use super::equations::{Equations, LANES, Pivot};
+use super::{GROUP, MAX_COLUMNS, System};
 use crate::simd::{Isa, dispatch};
-
-const LANES: usize = 8;
-/// The start of a lane without an equation, which no pivot reaches.
-const NEVER: i64 = i64::MAX;
-
-/// Eight equations. Slot s is bit s % 64 of a row, so that rows add up without shifting.
-#[derive(Clone, Copy, Debug)]
-#[repr(align(64))]
-struct Equations {
-    rows: [u64; LANES],
-    checks: [u64; LANES],
-    starts: [i64; LANES],
-}
-
-/// The equation that settles a slot, with that slot in bit 0 of its row. Zero for a free slot.
-#[derive(Clone, Copy, Debug, Default)]
-struct Pivot {
-    row: u64,
-    check: u64,
-}
 
 /// Solves one system after another in the same memory.
 ///
@@ -39,7 +15,7 @@ pub struct Solver {
     groups: Vec<u32>,
     places: Vec<u32>,
     sorted: Vec<u64>,
-    equations: Vec<Equations>,
+    equations: Equations,
     pivots: Vec<Pivot>,
     columns: u32,
 }
@@ -66,10 +42,10 @@ impl Solver {
         self.columns = columns;
         self.pivots.clear();
         self.pivots.resize(system.slots.next_multiple_of(GROUP) as usize, Pivot::default());
-        dispatch!(self.isa, _ => {
+        dispatch!(self.isa, lanes => {
             self.sort(hashes, system);
-            self.set_up(hashes.len(), system);
-            sweep(&mut self.equations, hashes.len(), &mut self.pivots)
+            self.equations.set(&self.sorted, system, columns);
+            self.equations.sweep(lanes, &mut self.pivots)
         })
     }
 
@@ -96,9 +72,9 @@ impl Solver {
             *draw = system.draw(hash);
             *group = system.start_group(*draw) as u32;
         }
-        self.sorted.resize(hashes.len().next_multiple_of(LANES), 0);
+        self.sorted.resize(hashes.len(), 0);
         if system.last_start_group() == 0 {
-            return self.sorted[..hashes.len()].copy_from_slice(&self.draws);
+            return self.sorted.copy_from_slice(&self.draws);
         }
         self.places.clear();
         self.places.resize(system.last_start_group() as usize + 1, 0);
@@ -116,56 +92,6 @@ impl Solver {
             *place += 1;
         }
     }
-
-    #[inline(always)]
-    fn set_up(&mut self, len: usize, system: System) {
-        let unused = Equations { rows: [0; LANES], checks: [0; LANES], starts: [NEVER; LANES] };
-        self.equations.resize(len.div_ceil(LANES), unused);
-        let mask = check_mask(self.columns);
-        for (eight, draws) in self.equations.iter_mut().zip(self.sorted.as_chunks::<LANES>().0) {
-            for (lane, draw) in (*draws).into_iter().enumerate() {
-                let equation = system.equation(draw);
-                eight.rows[lane] = equation.row.rotate_left(equation.start as u32);
-                eight.checks[lane] = equation.check & mask;
-                eight.starts[lane] = equation.start as i64;
-            }
-        }
-        if let Some(last) = self.equations.get_mut(len / LANES) {
-            last.starts[len % LANES..].fill(NEVER);
-        }
-    }
-}
-
-/// Gives each of `len` equations a pivot. False if they contradict each other.
-#[inline(always)]
-fn sweep(equations: &mut [Equations], len: usize, pivots: &mut [Pivot]) -> bool {
-    for at in 0..len {
-        let (later, lane) = (&mut equations[at / LANES..], at % LANES);
-        let (row, check, start) =
-            (later[0].rows[lane], later[0].checks[lane], later[0].starts[lane]);
-        if row == 0 {
-            if check == 0 {
-                continue;
-            }
-            return false;
-        }
-        let slot = start + i64::from(row.rotate_right(start as u32).trailing_zeros());
-        pivots[slot as usize] = Pivot { row: row.rotate_right(slot as u32), check };
-        let bit = 1u64.rotate_left(slot as u32);
-        // This spoils the earlier lanes of the first eight, which are not read again.
-        for eight in later {
-            if eight.starts[0] > slot {
-                break;
-            }
-            let hits: [u64; LANES] = array::from_fn(|lane| {
-                u64::from((eight.rows[lane] & bit != 0) & (eight.starts[lane] <= slot))
-                    .wrapping_neg()
-            });
-            eight.rows = array::from_fn(|lane| eight.rows[lane] ^ (row & hits[lane]));
-            eight.checks = array::from_fn(|lane| eight.checks[lane] ^ (check & hits[lane]));
-        }
-    }
-    true
 }
 
 /// Back-substitution, for up to `N` of the `columns` from `first` on.
