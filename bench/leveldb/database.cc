@@ -3,7 +3,8 @@
 //   database DIRECTORY KEYS random|decimal|big-endian VALUE_BYTES ROUNDS
 //
 // Prints a line for each policy: filter bits a key, the share of absent keys that read a block,
-// seconds to load and compact, and nanoseconds for a cached Get of a present and an absent key.
+// seconds to load and compact, those of them spent making filters, and nanoseconds for a cached
+// Get of a present and an absent key.
 
 #include <bloomline_leveldb.h>
 #include <leveldb/cache.h>
@@ -29,11 +30,15 @@ static void Require(bool is_true, const std::string& what) {
 static void Require(const Status& status) { Require(status.ok(), status.ToString()); }
 
 template <typename Run>
-static void KeepBest(double* best_seconds, Run run) {
+static double Seconds(Run run) {
   const auto start = std::chrono::steady_clock::now();
   run();
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  *best_seconds = std::min(*best_seconds, time.count());
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+template <typename Run>
+static void KeepBest(double* best_seconds, Run run) {
+  *best_seconds = std::min(*best_seconds, Seconds(run));
 }
 
 // Once a table is open, each read of it is of one block.
@@ -60,11 +65,11 @@ struct CountingEnv : EnvWrapper {
 
 struct CountingPolicy : FilterPolicy {
   std::unique_ptr<const FilterPolicy> policy;
-  mutable double keys = 0, bytes = 0;
+  mutable double keys = 0, bytes = 0, seconds = 0;
   const char* Name() const override { return policy->Name(); }
   void CreateFilter(const Slice* slices, int n, std::string* dst) const override {
     const size_t before = dst->size();
-    policy->CreateFilter(slices, n, dst);
+    seconds += Seconds([&] { policy->CreateFilter(slices, n, dst); });
     keys += n;
     bytes += dst->size() - before;
   }
@@ -98,7 +103,7 @@ struct Entrant {
   CountingPolicy counting;
   std::unique_ptr<Cache> cache{NewLRUCache(256 << 20)};
   std::unique_ptr<DB> db;
-  double wasted = 0, load = INFINITY, gets[2] = {INFINITY, INFINITY};
+  double wasted = 0, load = INFINITY, filtering = INFINITY, gets[2] = {INFINITY, INFINITY};
 
   void Open() {
     Options options;
@@ -145,11 +150,11 @@ struct Entrant {
     Require(at % 2 ? status.IsNotFound() : status.ok(), "a wrong answer");
   }
 
-  // Asks for every absent key, or for as many as waste 50,000 reads, with nothing in the cache.
+  // Asks for every absent key, or for as many as waste 20,000 reads, with nothing in the cache.
   void CountWasted() {
     for (size_t at = 0; at < keys.size(); at += 200) Get(at, false);
     size_t asked = 0;
-    for (reads = 0; asked < keys.size() / 2 && reads < 50000;) Get(Scattered(asked++) + 1, false);
+    for (reads = 0; asked < keys.size() / 2 && reads < 20000;) Get(Scattered(asked++) + 1, false);
     wasted = static_cast<double>(reads) / asked;
   }
 };
@@ -170,13 +175,15 @@ int main(int argc, char** argv) {
       if (round > 0 && entrant == &ours_at_7) continue;
       entrant->Destroy();
       entrant->Open();
+      entrant->counting.seconds = 0;
       KeepBest(&entrant->load, [&] { entrant->Load(std::stoul(argv[4])); });
+      entrant->filtering = std::min(entrant->filtering, entrant->counting.seconds);
     }
   }
 
-  constexpr size_t kHot = 10000;
+  constexpr size_t kHot = 2000;
   for (Entrant* entrant : {&built_in, &ours, &ours_at_7}) entrant->CountWasted();
-  for (int round = 0; round < 20; round++) {
+  for (int round = 0; round < 60; round++) {
     for (size_t absent : {0, 1}) {
       for (Entrant* entrant : {&built_in, &ours}) {
         KeepBest(&entrant->gets[absent], [&] {
@@ -192,8 +199,9 @@ int main(int argc, char** argv) {
   none.CountWasted();
 
   for (Entrant* it : all) {
-    printf("%f %f %f %f %f\n", 8 * it->counting.bytes / std::max(it->counting.keys, 1.0),
-           it->wasted, it->load, it->gets[0] * 1e9 / kHot, it->gets[1] * 1e9 / kHot);
+    printf("%f %f %f %f %f %f\n", 8 * it->counting.bytes / std::max(it->counting.keys, 1.0),
+           it->wasted, it->load, it->filtering, it->gets[0] * 1e9 / kHot,
+           it->gets[1] * 1e9 / kHot);
     it->Destroy();
   }
 }

@@ -90,7 +90,7 @@ fn race(len: u64, rate: &str, entrants: &[(&str, Build)]) {
     let queries: Vec<u64> = keys::queries(len, QUERIES).map(keys::integer).collect();
     let mut builds = vec![f64::INFINITY; entrants.len()];
     let mut filters = Vec::new();
-    for _ in 0..(30_000_000 / len).clamp(1, 3) {
+    for _ in 0..(20_000_000 / len).clamp(1, 3) {
         filters.clear();
         for (best, (_, build)) in builds.iter_mut().zip(entrants) {
             *best = best.min(seconds(|| filters.push(build(&members))));

@@ -158,7 +158,7 @@ fn c_with_the_static_library() {
 
 #[test]
 fn cpp_with_the_shared_library() {
-    let driver = driver("c++ -std=c++11 -fno-rtti", "driver.cc", library("so"));
+    let driver = driver("c++ -std=c++11", "driver.cc", library("so"));
     every_switch_finds_every_key(&driver);
     our_filters_spare_reads_and_cross_over(&driver);
 }
