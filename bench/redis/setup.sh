@@ -1,0 +1,1 @@
+source crates/redis/tests/setup.sh
