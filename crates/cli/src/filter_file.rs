@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bloomline::{Error, Filter, Lock, View};
 use indicatif::{DecimalBytes, HumanCount};
 
-use crate::backend::Format;
+use crate::backend::{Format, rebuild_notice};
 use crate::output;
 
 /// Puts a file's name before the cause of an error.
@@ -118,10 +118,7 @@ impl Locked {
         self.save(filter)?;
         self.summarise(filter.len())?;
         if filter.needs_rebuild() {
-            output::tell(format_args!(
-                "{} needs a rebuild to be small and fast again: see bloomline rebuild --help",
-                self.path.display()
-            ));
+            output::tell(rebuild_notice(self.path.display()));
         }
         Ok(())
     }

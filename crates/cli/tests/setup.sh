@@ -1,1 +1,1 @@
-need_packages wamerican wamerican-insane zstd
+need_packages redis-server wamerican wamerican-insane zstd

@@ -8,7 +8,7 @@ use bloomline_compat::file::{self, Encoding, Filter};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::{Backend, Field, Format, Lookup, Recipe, format};
+use super::{Backend, Field, Format, Lookup, Recipe, Volume, format};
 use crate::filter_file::{Locked, advised, fold_files, named};
 use crate::input::Entries;
 use crate::output;
@@ -109,13 +109,13 @@ impl<F: file::Format> Backend for Foreign<F> {
         finish(file, &filter, self.has_gzip_name())
     }
 
-    fn add(&self, entries: Entries) -> Result<()> {
+    fn add(&self, entries: Entries, _: Volume) -> Result<()> {
         let file = Locked::new(&self.path)?;
         let (filter, is_gzip) = self.open(&self.path)?;
         finish(file, &self.insert(filter, entries)?, is_gzip)
     }
 
-    fn lookup(&self, _few: bool) -> Result<Lookup> {
+    fn lookup(&self, _: Volume) -> Result<Lookup> {
         let (filter, _) = self.open(&self.path)?;
         Ok(Lookup::new(self.rule, move |keys, answers| {
             filter.contains_many(keys, answers);

@@ -17,6 +17,8 @@ pub(crate) enum Format {
     Guava,
     /// The files of DCSO's bloom, gzipped or not
     Dcso,
+    /// Redisson's RBloomFilter, with --redis
+    Redisson,
 }
 
 impl Format {
@@ -24,6 +26,7 @@ impl Format {
         match self {
             Self::Guava => "guava",
             Self::Dcso => "dcso",
+            Self::Redisson => "redisson",
         }
     }
 

@@ -6,11 +6,17 @@ mod foreign;
 mod format;
 mod native;
 mod recipe;
+mod redisson;
+mod server;
+mod sharded;
+mod volume;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use anyhow::{Context, Result, bail, ensure};
-use bloomline::{KeyRule, Layout};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bloomline::{Key, KeyRef, KeyRule, Layout};
 use bloomline_compat::{dcso, guava};
 
 pub(crate) use self::field::Field;
@@ -18,6 +24,10 @@ use self::foreign::Foreign;
 pub(crate) use self::format::Format;
 use self::native::Native;
 pub(crate) use self::recipe::Recipe;
+use self::redisson::Redisson;
+use self::server::Place;
+use self::sharded::Sharded;
+pub(crate) use self::volume::Volume;
 use crate::input::Entries;
 
 /// One filter, named but not yet opened. A kind refuses by name whatever it does not implement.
@@ -28,10 +38,15 @@ pub(crate) trait Backend {
     /// Makes the filter. It replaces an existing one only if `force`d.
     fn build(&self, recipe: Recipe, entries: Entries, force: bool) -> Result<()>;
 
-    fn add(&self, entries: Entries) -> Result<()>;
+    fn add(&self, entries: Entries, volume: Volume) -> Result<()>;
 
-    /// Opens the filter for questions, of which there may be only a `few`.
-    fn lookup(&self, few: bool) -> Result<Lookup>;
+    /// Opens the filter for questions.
+    fn lookup(&self, volume: Volume) -> Result<Lookup>;
+
+    /// Opens or makes a filter that several dedupers can use at once.
+    fn shared_state(&self, _recipe: Recipe) -> Result<SharedState> {
+        bail!("{} cannot be shared between dedupers", self.name())
+    }
 
     fn describe(&self) -> Result<Vec<Field>>;
 
@@ -61,10 +76,10 @@ pub(crate) trait Backend {
 /// A filter that is open for questions from any thread.
 pub(crate) struct Lookup {
     pub(crate) rule: KeyRule,
-    pub(crate) contains_many: Box<ContainsMany>,
+    pub(crate) contains_many: Box<AnswerMany>,
 }
 
-type ContainsMany = dyn Fn(&[&[u8]], &mut [bool]) -> Result<()> + Send + Sync;
+type AnswerMany = dyn Fn(&[&[u8]], &mut [bool]) -> Result<()> + Send + Sync;
 
 impl Lookup {
     fn new(
@@ -73,11 +88,28 @@ impl Lookup {
     ) -> Self {
         Self { rule, contains_many: Box::new(contains_many) }
     }
+
+    /// From a function that returns its answers.
+    fn of(
+        rule: KeyRule,
+        answer: impl Fn(&[&[u8]]) -> Result<Vec<bool>> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(rule, move |keys, answers| answer(keys).map(|all| answers.copy_from_slice(&all)))
+    }
+}
+
+/// The filter of a deduper, on a server.
+pub(crate) struct SharedState {
+    pub(crate) rule: KeyRule,
+    pub(crate) rate: f64,
+    /// Adds keys and says which were new. Those answers hold even if it fails.
+    pub(crate) mark: Box<AnswerMany>,
 }
 
 /// The options of `rebuild`.
 pub(crate) struct Rebuilding {
     pub(crate) if_needed: bool,
+    pub(crate) capacity: Option<u64>,
     pub(crate) layout: Option<Layout>,
     pub(crate) force: bool,
 }
@@ -89,9 +121,15 @@ pub(crate) struct Kind {
     #[arg(long)]
     format: Option<Format>,
 
-    /// How that system turns keys into bytes. For guava: utf8, bytes, utf16, long or int
+    /// How that system turns keys into bytes. For guava: utf8, bytes, utf16, long or int. For
+    /// redisson: kryo5, kryo5-long, kryo5-int, string, jackson or bytes
     #[arg(long, requires = "format")]
     codec: Option<String>,
+
+    /// FILTER is a name on this server or cluster: redis://[USER:PASSWORD@]HOST[:PORT][/DB],
+    /// rediss:// for TLS, or env for the URL in BLOOMLINE_REDIS_URL
+    #[arg(long, value_name = "URL")]
+    redis: Option<String>,
 
     #[arg(skip)]
     known_rate: Option<f64>,
@@ -124,10 +162,17 @@ impl Kind {
             rate.is_none() || self.format == Some(Format::Guava),
             "-p is only for --format guava: any other filter records its own rate"
         );
+        if let Some(url) = &self.redis {
+            return self.on_server(Place::new(url, filter)?);
+        }
         Ok(match self.format {
             None => Box::new(Native(path)),
+            Some(format @ Format::Redisson) => bail!("{format} needs --redis: it has no file"),
             Some(format @ Format::Guava) => {
-                let codec = self.guava_codec()?;
+                let codec = self.codec(
+                    "--format guava needs --codec utf8, bytes, utf16, long or int: the file does \
+                     not record its funnel, and the wrong one loses keys",
+                )?;
                 let rule = match codec {
                     guava::Codec::Bytes => KeyRule::Exact,
                     guava::Codec::Utf8 | guava::Codec::Utf16 => KeyRule::Text,
@@ -147,17 +192,65 @@ impl Kind {
         })
     }
 
+    fn on_server(&self, place: Place) -> Result<Box<dyn Backend>> {
+        Ok(match self.format {
+            None => Box::new(Sharded(place)),
+            Some(Format::Redisson) => {
+                let codec = self.codec(
+                    "--format redisson needs --codec kryo5 (Redisson's default), kryo5-long, \
+                     kryo5-int, string, jackson or bytes: the server does not record it, and the \
+                     wrong one loses keys",
+                )?;
+                Box::new(Redisson { place, codec })
+            }
+            Some(format) => bail!("--redis cannot be used with {format}: that is a file"),
+        })
+    }
+
+    pub(crate) fn is_on_server(&self) -> bool {
+        self.redis.is_some()
+    }
+
     /// For what only bloomline's own files can do.
     pub(crate) fn require_native(&self, command: &str, reason: &str) -> Result<()> {
+        ensure!(self.redis.is_none(), "--redis cannot be used with {command}: that is for files");
         self.format
             .map_or(Ok(()), |format| bail!("{format} cannot be used with {command}: {reason}"))
     }
 
-    fn guava_codec(&self) -> Result<guava::Codec> {
-        let name = self.codec.as_deref().or(self.is_keyless.then_some("bytes")).context(
-            "--format guava needs --codec utf8, bytes, utf16, long or int: the file does not \
-             record its funnel, and the wrong one loses keys",
-        )?;
-        Ok(name.parse()?)
+    fn codec<C: FromStr<Err = bloomline::Error>>(&self, if_none: &'static str) -> Result<C> {
+        Ok(self
+            .codec
+            .as_deref()
+            .or(self.is_keyless.then_some("bytes"))
+            .context(if_none)?
+            .parse()?)
     }
+}
+
+/// An allow-list, one entry a line.
+fn lines_of(keys: &[impl Key]) -> Vec<u8> {
+    let mut lines = Vec::new();
+    for key in keys {
+        match key.as_key() {
+            KeyRef::Bytes(bytes) => lines.extend(bytes),
+            KeyRef::Int(int) => lines.extend(int.cast_signed().to_string().bytes()),
+        }
+        lines.push(b'\n');
+    }
+    lines
+}
+
+/// Names the option that gets past an error, if there is one.
+fn advise(error: bloomline::Error) -> anyhow::Error {
+    match error {
+        bloomline::Error::ShortList { .. } => {
+            anyhow!("{error}; if it is the right list, use --force")
+        }
+        error => error.into(),
+    }
+}
+
+pub(crate) fn rebuild_notice(name: impl Display) -> String {
+    format!("{name} needs a rebuild to be small and fast again: see bloomline rebuild --help")
 }

@@ -1,12 +1,11 @@
 //! A filter in bloomline's own file.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
-use bloomline::{Collector, Error, Filter, Growth, KeyRef, Layout, Merge};
+use anyhow::{Result, ensure};
+use bloomline::{Collector, Filter, Growth, Layout, Merge};
 
-use super::{Backend, Field, Lookup, Rebuilding, Recipe};
+use super::{Backend, Field, Lookup, Rebuilding, Recipe, Volume, advise, lines_of};
 use crate::filter_file::{Locked, fold_files, named, open, view};
 use crate::input::{Entries, Refused};
 use crate::output;
@@ -25,7 +24,7 @@ impl Backend for Native {
         file.finish(&filter)
     }
 
-    fn add(&self, entries: Entries) -> Result<()> {
+    fn add(&self, entries: Entries, _: Volume) -> Result<()> {
         let file = Locked::new(&self.0)?;
         let filter = file.open()?;
         let hasher = filter.hasher();
@@ -36,8 +35,8 @@ impl Backend for Native {
         file.finish(&filter)
     }
 
-    fn lookup(&self, few: bool) -> Result<Lookup> {
-        if few {
+    fn lookup(&self, volume: Volume) -> Result<Lookup> {
+        if matches!(volume, Volume::Arguments) {
             let (view, path) = (view(&self.0)?, self.0.clone());
             return Ok(Lookup::new(view.hasher().rule(), move |keys, answers| {
                 named(&path, view.contains_many(keys, answers))
@@ -116,14 +115,7 @@ impl Backend for Native {
     }
 
     fn allowed(&self) -> Result<Vec<u8>> {
-        let mut lines = Vec::new();
-        for key in open(&self.0)?.allowed() {
-            match key {
-                KeyRef::Bytes(bytes) => lines.extend(bytes.iter().chain(b"\n")),
-                KeyRef::Int(int) => writeln!(lines, "{}", int.cast_signed())?,
-            }
-        }
-        Ok(lines)
+        Ok(lines_of(&open(&self.0)?.allowed()))
     }
 
     fn rebuild(&self, entries: Entries, how: Rebuilding) -> Result<()> {
@@ -141,12 +133,8 @@ impl Backend for Native {
         if how.force {
             collector = collector.force();
         }
-        match collect(collector, entries, &file)?.finish() {
-            Err(short @ Error::ShortList { .. }) => {
-                bail!("{name}: {short}; if it is the right list, use --force")
-            }
-            rebuilt => file.finish(&rebuilt?),
-        }
+        let rebuilt = collect(collector, entries, &file)?.finish();
+        file.finish(&named(&self.0, rebuilt.map_err(advise))?)
     }
 }
 

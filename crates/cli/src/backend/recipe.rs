@@ -15,6 +15,7 @@ pub(crate) struct Recipe {
     pub(crate) layout: Option<Layout>,
     pub(crate) seed: Option<u64>,
     pub(crate) fixed: bool,
+    pub(crate) shards: Option<u32>,
 }
 
 impl Recipe {

@@ -2,18 +2,21 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::backend::{Kind, KnownRate};
+use crate::backend::{Kind, KnownRate, Volume};
 use crate::input::Entries;
 
-/// Add keys to a filter. If one is refused, the file stays as it was
+/// Add keys to a filter. If one is refused, a file stays as it was
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   bloomline add spam.bloom today.txt
   bloomline add spam.bloom -k someone@example.org")]
 pub(crate) struct Add {
-    /// The filter's file
+    /// The filter's file, or with --redis its name
     filter: PathBuf,
+
+    #[command(flatten)]
+    volume: Volume,
 
     #[command(flatten)]
     entries: Entries,
@@ -27,6 +30,6 @@ pub(crate) struct Add {
 
 impl Add {
     pub(super) fn run(self) -> Result<()> {
-        self.kind.with(self.rate).backend(&self.filter)?.add(self.entries)
+        self.kind.with(self.rate).backend(&self.filter)?.add(self.entries, self.volume)
     }
 }

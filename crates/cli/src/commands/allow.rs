@@ -13,7 +13,7 @@ Examples:
   bloomline allow spam.bloom -k boss@example.org
   bloomline allow spam.bloom --list")]
 pub(crate) struct Allow {
-    /// The filter's file
+    /// The filter's file, or with --redis its name
     filter: PathBuf,
 
     #[command(flatten)]

@@ -17,9 +17,10 @@ use crate::values;
 Examples:
   bloomline build spam.bloom addresses.txt.gz --keys mail
   export-ids | bloomline build ids.bloom -n 2B -p 0.1% --keys int
-  bloomline build users.bin names.txt -n 1M --format guava --codec utf8")]
+  bloomline build users.bin names.txt -n 1M --format guava --codec utf8
+  bloomline build spam addresses.txt -n 1B --redis redis://cache:6379")]
 pub(crate) struct Build {
-    /// The file to make
+    /// The file to make, or with --redis its name
     filter: PathBuf,
 
     #[command(flatten)]
@@ -40,6 +41,10 @@ pub(crate) struct Build {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 
+    /// With --redis, the number of shards [default: the fewest of at most 16 MiB]
+    #[arg(long, value_name = "N", requires = "redis")]
+    shards: Option<u32>,
+
     /// Replace FILTER if it exists
     #[arg(long)]
     force: bool,
@@ -50,9 +55,9 @@ pub(crate) struct Build {
 
 impl Build {
     pub(super) fn run(self) -> Result<()> {
-        let Self { filter, entries, options, layout, fixed, seed, force, kind } = self;
+        let Self { filter, entries, options, layout, fixed, seed, shards, force, kind } = self;
         let default_rate = if options.rule == Some(KeyRule::Word) { 1e-6 } else { 0.01 };
-        let recipe = Recipe { layout, fixed, seed, ..options.recipe(default_rate) };
+        let recipe = Recipe { layout, fixed, seed, shards, ..options.recipe(default_rate) };
         kind.backend(&filter)?.build(recipe, entries, force)
     }
 }

@@ -9,7 +9,7 @@ use crate::output;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  bloomline info spam.bloom --json")]
 pub(crate) struct Info {
-    /// The filter's file
+    /// The filter's file, or with --redis its name
     filter: PathBuf,
 
     /// Print JSON

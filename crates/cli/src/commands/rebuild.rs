@@ -14,7 +14,7 @@ use crate::values;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  bloomline rebuild spam.bloom addresses.txt.gz --if-needed")]
 pub(crate) struct Rebuild {
-    /// The filter's file
+    /// The filter's file, or with --redis its name
     filter: PathBuf,
 
     #[command(flatten)]
@@ -23,6 +23,10 @@ pub(crate) struct Rebuild {
     /// Do nothing unless removals are above 10% of the keys, or there are four layers
     #[arg(long, conflicts_with = "layout")]
     if_needed: bool,
+
+    /// With --redis, the distinct keys to expect from now on [default: as before]
+    #[arg(short = 'n', long, value_parser = values::count, requires = "redis")]
+    capacity: Option<u64>,
 
     /// Change to this layout
     #[arg(long, value_parser = values::one_of(Layout::ALL, Layout::name))]
@@ -38,13 +42,13 @@ pub(crate) struct Rebuild {
 
 impl Rebuild {
     pub(super) fn run(self) -> Result<()> {
-        let Self { filter, entries, if_needed, layout, force, kind } = self;
+        let Self { filter, entries, if_needed, capacity, layout, force, kind } = self;
         ensure!(
             !entries.lists.are_implicit(),
             "rebuild needs the full LIST of keys; - is standard input"
         );
         // A mistyped name in a cron job should show now, not on the day that a rebuild is due.
         entries.lists.check_present()?;
-        kind.backend(&filter)?.rebuild(entries, Rebuilding { if_needed, layout, force })
+        kind.backend(&filter)?.rebuild(entries, Rebuilding { if_needed, capacity, layout, force })
     }
 }

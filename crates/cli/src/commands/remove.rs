@@ -12,7 +12,7 @@ Examples:
   bloomline remove spam.bloom -k reformed@example.org
   bloomline remove sessions.bloom ended.txt --decrement")]
 pub(crate) struct Remove {
-    /// The filter's file
+    /// The filter's file, or with --redis its name
     filter: PathBuf,
 
     #[command(flatten)]

@@ -6,5 +6,6 @@ mod files;
 mod foreign;
 mod input;
 mod real_keys;
+mod redis;
 mod removal;
 mod support;

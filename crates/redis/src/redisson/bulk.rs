@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bloomline::Key;
 use bloomline_compat::Extent;
-use bloomline_compat::redisson::{Bitmap, Codec, Shape};
+use bloomline_compat::redisson::{Bitmap, Codec, Hash, Shape};
 
 use super::{Redisson, hash_leniently};
 use crate::client::{Request, on};
@@ -92,9 +92,13 @@ impl Redisson {
 impl RedissonBuild {
     /// Takes a batch of keys, or none of it if one does not fit the codec.
     pub fn insert_many<K: Key>(&mut self, keys: &[K]) -> Result<()> {
-        let hashes = self.filter.codec.hash_many(keys)?;
-        self.bitmap.insert_many(&hashes, &mut vec![false; keys.len()]);
+        self.insert_hashed(&self.filter.codec.hash_many(keys)?);
         Ok(())
+    }
+
+    /// Takes a batch that [`Codec::hash_many`] has hashed, perhaps on another thread.
+    pub fn insert_hashed(&mut self, hashes: &[Hash]) {
+        self.bitmap.insert_many(hashes, &mut vec![false; hashes.len()]);
     }
 
     /// Sends the bits. If they would take the filter past its capacity, none is sent.

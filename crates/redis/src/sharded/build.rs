@@ -162,9 +162,8 @@ impl Build {
     }
 
     /// Gives a rebuilt filter another capacity.
-    pub fn set_capacity(&mut self, keys: u64) -> Result<()> {
+    pub fn set_capacity(&mut self, keys: u64) {
         self.settings.capacity = Some(keys);
-        self.design(0).map(drop)
     }
 
     /// Lets a rebuild take a list with under half as many keys as the filter.
