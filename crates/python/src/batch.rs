@@ -8,9 +8,10 @@ use bloomline::{Collector, Error, Filter, Key, View};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyByteArray, PyList, PyTuple};
+use pyo3::types::{PyBool, PyByteArray, PyList, PyTuple};
 
 use crate::arrays::{self, Column, Run};
+use crate::cpython::{self, Prefetching};
 use crate::error::{exception, plain};
 use crate::key;
 use crate::threads::{Span, detach};
@@ -18,7 +19,7 @@ use crate::threads::{Span, detach};
 /// The most keys in a part: some milliseconds of work.
 const MAX_PART: usize = 1 << 19;
 /// Objects in a part, which stay in the second-level cache between its passes.
-const OBJECTS: usize = 1 << 12;
+const OBJECTS: usize = 1 << 11;
 /// Keys of a column that are decoded at a time.
 const RUN: usize = 1 << 11;
 /// A part this small is over before another thread could use the GIL.
@@ -57,7 +58,7 @@ pub(crate) struct Part<'a> {
 }
 
 enum Keys<'a> {
-    Run(&'a Run<'a>),
+    Objects(&'a Run<Prefetching<'a>>),
     Column(&'a Column<'a>, Range<usize>),
 }
 
@@ -68,30 +69,29 @@ impl Part<'_> {
 
     /// Gives the keys to `sink`. `other` raises an error that no key caused.
     pub(crate) fn feed(self, mut sink: impl Sink, other: impl Fn(Error) -> PyErr) -> PyResult<()> {
-        let raise =
-            |start: usize, error: Error, place: &dyn Fn(usize) -> usize| match error.key_index() {
-                Some(at) => exception(&format!("key at index {}: ", start + place(at)), &error),
-                None => other(error),
-            };
-        let give = |sink: &mut _, run: &Run<'_>, start, answers: &mut [bool]| {
-            run.feed(sink, answers).map_err(|error| raise(start, error, &|at| run.place(at)))
+        let raise = |error: Error, row: &dyn Fn(usize) -> usize| match error.key_index() {
+            Some(at) => exception(&format!("key at index {}: ", self.start + row(at)), &error),
+            None => other(error),
         };
         let (column, rows) = match self.keys {
-            Keys::Run(run) => return give(&mut sink, run, self.start, self.answers),
+            Keys::Objects(run) => {
+                let fed = run.feed(&mut sink, self.answers);
+                return fed.map_err(|error| raise(error, &|at| run.place(at)));
+            }
             Keys::Column(column, rows) => (column, rows),
         };
         if let Some(words) = column.words() {
-            let taken = sink.take(&words[rows], self.answers);
-            return taken.map_err(|error| raise(self.start, error, &|at| at));
+            return sink.take(&words[rows], self.answers).map_err(|error| raise(error, &|at| at));
         }
         let mut text = String::new();
         for (done, answers) in (0..).step_by(RUN).zip(self.answers.chunks_mut(RUN)) {
-            let (first, start) = (rows.start + done, self.start + done);
-            let mut run = Run::with_capacity(answers.len());
+            let (first, mut run) = (rows.start + done, Run::with_capacity(answers.len()));
             let decoded = column.decode(first..first + answers.len(), &mut text, &mut run);
-            give(&mut sink, &run, start, &mut answers[..run.rows()])?;
+            let fed = run.feed(&mut sink, &mut answers[..run.rows()]);
+            fed.map_err(|error| raise(error, &|at| done + run.place(at)))?;
             decoded.map_err(|reason| {
-                PyValueError::new_err(format!("key at index {}: {reason}", start + run.rows()))
+                let index = self.start + done + run.rows();
+                PyValueError::new_err(format!("key at index {index}: {reason}"))
             })?;
         }
         Ok(())
@@ -113,7 +113,10 @@ pub(crate) fn mask<'py>(keys: &Bound<'py, PyAny>, work: Work<'_>) -> PyResult<Bo
         let answers = PyByteArray::new(py, bytemuck::cast_slice(&batch.answers));
         inputs(py)?.call_method1("mask", (answers,))
     } else {
-        Ok(PyList::new(py, batch.answers)?.into_any())
+        // A branch on each answer could not be predicted.
+        let bools = [false, true].map(|answer| PyBool::new(py, answer));
+        let answers = batch.answers.iter().map(|&answer| bools[usize::from(answer)]);
+        Ok(PyList::new(py, answers)?.into_any())
     }
 }
 
@@ -143,10 +146,11 @@ impl Batch<'_> {
         let py = keys.py();
         if let Ok(list) = keys.cast_exact::<PyList>() {
             // This iterator checks the length at each step, so the list may change meanwhile.
-            return self.objects(py, list.iter().map(Ok), false).map(|()| false);
+            let address = |at| cpython::address(list, at);
+            return self.objects(py, list.iter().map(Ok), address, false).map(|()| false);
         }
         if let Ok(tuple) = keys.cast_exact::<PyTuple>() {
-            return self.objects(py, tuple.iter().map(Ok), false).map(|()| false);
+            return self.objects(py, tuple.iter().map(Ok), |_| 0, false).map(|()| false);
         }
         let (kind, source): (String, Bound<'_, PyAny>) =
             inputs(py)?.call_method1("classify", (keys,))?.extract()?;
@@ -154,7 +158,7 @@ impl Batch<'_> {
         match &*kind {
             "arrow" => arrays::arrow::read(&source, &mut visit)?,
             "numpy" => arrays::numpy::read(&source, &mut visit)?,
-            _ => self.objects(py, source.try_iter()?, kind == "objects")?,
+            _ => self.objects(py, source.try_iter()?, |_| 0, kind == "objects")?,
         }
         Ok(kind != "iterable")
     }
@@ -175,11 +179,13 @@ impl Batch<'_> {
         })
     }
 
-    /// As with `set.update`, the keys before a failure count.
+    /// As with `set.update`, the keys before a failure count. `address` says where an object that
+    /// is yet to come lies, if that is known.
     fn objects<'py>(
         &mut self,
         py: Python<'py>,
         mut source: impl Iterator<Item = PyResult<Bound<'py, PyAny>>>,
+        address: impl Fn(usize) -> usize,
         has_nulls: bool,
     ) -> PyResult<()> {
         let (mut objects, mut part_len) = (Vec::new(), OBJECTS);
@@ -191,24 +197,26 @@ impl Batch<'_> {
                 Ok(())
             });
             let mut run = Run::with_capacity(objects.len());
-            let decoded = objects.iter().try_for_each(|object| match key::of(object) {
-                Ok(key) => {
-                    run.push(key);
-                    Ok(())
-                }
-                Err(error) => self.null_or(error, object, has_nulls, &mut run),
-            });
+            let decoded =
+                objects.iter().zip(self.done + part_len..).try_for_each(|(object, later)| {
+                    match key::of(object) {
+                        Ok(key) => {
+                            run.push(Prefetching { key, address: address(later) });
+                            Ok(())
+                        }
+                        Err(error) => self.null_or(error, object, has_nulls, &mut run),
+                    }
+                });
 
             let began = Instant::now();
-            self.part(py, Keys::Run(&run), run.rows())?;
+            self.part(py, Keys::Objects(&run), run.rows())?;
             decoded.and(pulled)?;
             if objects.len() < part_len {
                 return Ok(());
             }
             // A busy thread keeps the GIL for 5 ms whenever it gets it, so offer it less often.
-            if began.elapsed() > Duration::from_millis(4) {
-                part_len = MAX_PART.min(4 * part_len);
-            }
+            let is_slow = began.elapsed() > Duration::from_millis(4);
+            part_len = if is_slow { 4 * part_len } else { part_len / 2 }.clamp(OBJECTS, MAX_PART);
         }
     }
 
@@ -218,7 +226,7 @@ impl Batch<'_> {
         error: PyErr,
         object: &Bound<'_, PyAny>,
         has_nulls: bool,
-        run: &mut Run<'_>,
+        run: &mut Run<Prefetching<'_>>,
     ) -> PyResult<()> {
         let py = object.py();
         if has_nulls && inputs(py)?.call_method1("is_null", (object,))?.is_truthy()? {

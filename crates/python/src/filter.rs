@@ -44,13 +44,31 @@ impl PyFilter {
         span: Span,
         work: impl FnOnce(&Filter) -> R + Send,
     ) -> R {
-        self.0.read(py, span, |state| work(&state.filter))
+        self.0.read(
+            py,
+            span,
+            #[inline(always)]
+            |state| work(&state.filter),
+        )
     }
 
-    #[inline(always)]
     fn change(&self, key: &Bound<'_, PyAny>, change: Change) -> PyResult<bool> {
         let (py, key) = (key.py(), key::of(key)?);
         self.0.write(py, Brief, |state| state.change(change, key)).map_err(plain)
+    }
+
+    /// `cpython` makes this a method.
+    #[inline(always)]
+    pub(crate) fn add(&self, key: &Bound<'_, PyAny>) -> PyResult<bool> {
+        let (py, key) = (key.py(), key::of(key)?);
+        self.0
+            .write(
+                py,
+                Brief,
+                #[inline(always)]
+                move |state| state.change(state::insert, key),
+            )
+            .map_err(plain)
     }
 
     fn insert(&self, py: Python<'_>, part: Part<'_>) -> PyResult<()> {
@@ -144,15 +162,15 @@ impl PyFilter {
         PyBytes::new(py, &self.read(py, Long, Filter::to_bytes))
     }
 
-    /// Adds a key, and returns whether it was new. A false positive is not.
-    #[pyo3(signature = (key, /))]
-    fn add(&self, key: &Bound<'_, PyAny>) -> PyResult<bool> {
-        self.change(key, state::insert)
-    }
-
-    fn __contains__(&self, key: &Bound<'_, PyAny>) -> PyResult<bool> {
+    #[inline(always)]
+    pub(crate) fn __contains__(&self, key: &Bound<'_, PyAny>) -> PyResult<bool> {
         let (py, key) = (key.py(), key::of(key)?);
-        Ok(self.read(py, Brief, |filter| filter.contains(key)))
+        Ok(self.read(
+            py,
+            Brief,
+            #[inline(always)]
+            move |filter| filter.contains(key),
+        ))
     }
 
     /// Adds the keys of an iterable, or of a NumPy, pandas or Arrow array, skipping nulls.

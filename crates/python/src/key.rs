@@ -6,11 +6,13 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyInt, PyString};
 
+use crate::cpython::utf8;
+
 /// The key that an object stands for. Its bytes are immutable, so they may be read without the GIL.
 #[inline(always)]
 pub(crate) fn of<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<KeyRef<'a>> {
     match object.cast_exact::<PyString>() {
-        Ok(text) => Ok(KeyRef::Bytes(text.to_str()?.as_bytes())),
+        Ok(text) => Ok(KeyRef::Bytes(utf8(text)?)),
         Err(_) => other_than_str(object),
     }
 }
@@ -21,7 +23,7 @@ fn other_than_str<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<KeyRef<'a>> {
     } else if let Ok(bytes) = object.cast::<PyBytes>() {
         Ok(KeyRef::Bytes(bytes.as_bytes()))
     } else if let Ok(text) = object.cast::<PyString>() {
-        Ok(KeyRef::Bytes(text.to_str()?.as_bytes()))
+        Ok(KeyRef::Bytes(utf8(text)?))
     } else if is_integer(object)? {
         integer(object)
     } else {

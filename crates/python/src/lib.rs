@@ -3,6 +3,7 @@
 
 mod arrays;
 mod batch;
+mod cpython;
 mod error;
 mod filter;
 mod key;
@@ -23,6 +24,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        crate::cpython::install_one_key_calls(module.py())?;
         crate::threads::prepare(module.py())
     }
 }

@@ -6,7 +6,7 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{LockResult, PoisonError, RwLock, TryLockResult};
 use std::time::Duration;
 
 use pyo3::exceptions::PyImportError;
@@ -140,21 +140,13 @@ impl<T: Send + Sync> Shared<T> {
         span: Span,
         work: impl FnOnce(&T) -> R + Send,
     ) -> R {
-        // SAFETY: this runs under the lock, or under the GIL while no thread is away. None can leave
-        // meanwhile, since that takes the GIL.
-        let work = || work(unsafe { &*self.value() });
-        if span == Span::Brief {
-            if self.away.is_zero(py) {
-                return work();
-            }
-            if let Ok(_held) = self.lock.try_read() {
-                return work();
-            }
+        if span == Span::Brief && self.away.is_zero(py) {
+            // SAFETY: no thread is away, and none can leave while this one has the GIL.
+            return work(unsafe { &*self.value() });
         }
-        detach_counted(py, &self.away, || {
-            let _held = self.lock.read().unwrap_or_else(PoisonError::into_inner);
-            work()
-        })
+        // SAFETY: it runs under the lock, and a thread that skips that sees no other at work.
+        let work = || work(unsafe { &*self.value() });
+        self.locked(py, span, || self.lock.try_read(), || self.lock.read(), work)
     }
 
     #[inline(always)]
@@ -164,18 +156,31 @@ impl<T: Send + Sync> Shared<T> {
         span: Span,
         work: impl FnOnce(&mut T) -> R + Send,
     ) -> R {
+        if span == Span::Brief && self.away.is_zero(py) {
+            // SAFETY: as in `read`.
+            return work(unsafe { &mut *self.value() });
+        }
         // SAFETY: as in `read`, with the lock held alone.
         let work = || work(unsafe { &mut *self.value() });
-        if span == Span::Brief {
-            if self.away.is_zero(py) {
-                return work();
-            }
-            if let Ok(_held) = self.lock.try_write() {
-                return work();
-            }
+        self.locked(py, span, || self.lock.try_write(), || self.lock.write(), work)
+    }
+
+    #[inline(never)]
+    fn locked<Guard, R: Send>(
+        &self,
+        py: Python<'_>,
+        span: Span,
+        try_lock: impl FnOnce() -> TryLockResult<Guard>,
+        lock: impl FnOnce() -> LockResult<Guard> + Send,
+        work: impl FnOnce() -> R + Send,
+    ) -> R {
+        if span == Span::Brief
+            && let Ok(_held) = try_lock()
+        {
+            return work();
         }
         detach_counted(py, &self.away, || {
-            let _held = self.lock.write().unwrap_or_else(PoisonError::into_inner);
+            let _held = lock().unwrap_or_else(PoisonError::into_inner);
             work()
         })
     }

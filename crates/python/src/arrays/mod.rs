@@ -91,7 +91,7 @@ impl<'a> Column<'a> {
         &'k self,
         mut rows: Range<usize>,
         text: &'k mut String,
-        run: &mut Run<'k>,
+        run: &mut Run<KeyRef<'k>>,
     ) -> Result<(), Reason> {
         if let Values::Utf32(units, width) = self.values {
             return self.transcode(rows, |row| &units[row * width..][..width], text, run);
@@ -148,7 +148,7 @@ impl<'a> Column<'a> {
         rows: Range<usize>,
         units: impl Fn(usize) -> &'a [[u8; 4]],
         text: &'k mut String,
-        run: &mut Run<'k>,
+        run: &mut Run<KeyRef<'k>>,
     ) -> Result<(), Reason> {
         text.clear();
         let mut spans = Vec::with_capacity(rows.len());

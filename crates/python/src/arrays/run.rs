@@ -1,23 +1,23 @@
 //! Keys with nulls between them.
 
-use bloomline::{KeyRef, Result};
+use bloomline::{Key, Result};
 
 use crate::batch::Sink;
 
 /// Consecutive rows of a batch. A sink never sees the null ones, and they answer false.
-pub(crate) struct Run<'a> {
-    keys: Vec<KeyRef<'a>>,
+pub(crate) struct Run<K> {
+    keys: Vec<K>,
     /// The rows that are null, in order.
     nulls: Vec<usize>,
 }
 
-impl<'a> Run<'a> {
+impl<K: Key> Run<K> {
     pub(crate) fn with_capacity(rows: usize) -> Self {
         Self { keys: Vec::with_capacity(rows), nulls: Vec::new() }
     }
 
     #[inline(always)]
-    pub(crate) fn push(&mut self, key: KeyRef<'a>) {
+    pub(crate) fn push(&mut self, key: K) {
         self.keys.push(key);
     }
 
