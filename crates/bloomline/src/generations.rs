@@ -66,6 +66,8 @@ pub(crate) struct Generations {
     /// Newest first.
     pub(crate) past: Vec<Generation>,
     pub(crate) clock: Clock,
+    /// The epochs by which the clock was behind the current generation at the last write.
+    pub(crate) lag: u64,
 }
 
 impl Generations {
@@ -73,18 +75,33 @@ impl Generations {
     pub(crate) fn new(settings: &Settings, clock: Clock) -> Self {
         let stacks = Class::ALL.map(|class| Stack::new(settings.plan_for(class)));
         let mut generations =
-            Self { current: Generation { epoch: 0, stacks }, past: Vec::new(), clock };
+            Self { current: Generation { epoch: 0, stacks }, past: Vec::new(), clock, lag: 0 };
         generations.current.epoch = generations.now(settings);
         generations
     }
 
-    /// The epoch. It never goes back, so a clock that does keeps keys longer and loses none.
+    /// The present epoch, which never goes back.
     #[inline]
     pub(crate) fn now(&self, settings: &Settings) -> u64 {
-        let Some(window_ms) = settings.window_ms else { return 0 };
+        self.clock_epoch(settings).map_or(0, |clock| self.epoch_at(clock))
+    }
+
+    #[inline]
+    fn clock_epoch(&self, settings: &Settings) -> Option<u64> {
+        let half_micros = u128::from(settings.window_ms?) * 500;
         let elapsed = self.clock.0().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let epoch = elapsed.as_micros() / (u128::from(window_ms) * 500);
-        self.current.epoch.max(epoch.try_into().unwrap_or(u64::MAX))
+        Some((elapsed.as_micros() / half_micros).try_into().unwrap_or(u64::MAX))
+    }
+
+    /// A clock that has stepped back still measures time, so its small advances count. A long one
+    /// may be the clock being put right, and counting that would lose keys.
+    fn epoch_at(&self, clock: u64) -> u64 {
+        let epoch = self.current.epoch;
+        match clock.saturating_sub(epoch - self.lag) {
+            _ if clock >= epoch => clock,
+            advance @ ..=GENERATIONS => epoch.saturating_add(advance),
+            _ => epoch,
+        }
     }
 
     /// Every generation, newest first, expired or not.
@@ -110,8 +127,21 @@ impl Generations {
         Class::ALL.into_iter().any(|class| self.contains(now, class, hash))
     }
 
+    /// Brings a window up to the present. Returns the epoch if that began a generation.
+    #[inline]
+    pub(crate) fn advance(&mut self, settings: &Settings) -> Option<u64> {
+        let clock = self.clock_epoch(settings)?;
+        let (last_clock, now) = (self.current.epoch - self.lag, self.epoch_at(clock));
+        // After a step back, the clock's next epoch may begin at once, so that one does not count.
+        self.lag = now - if clock < last_clock { clock + 1 } else { clock };
+        (now != self.current.epoch).then(|| {
+            self.begin(settings, now);
+            now
+        })
+    }
+
     /// Starts the generation of epoch `now`, and frees those that have expired.
-    pub(crate) fn advance(&mut self, settings: &Settings, now: u64) {
+    fn begin(&mut self, settings: &Settings, now: u64) {
         let stacks = Class::ALL.map(|class| {
             // A stream is likely to go on as it was, and one layer is faster than many.
             let (plan, last) = (settings.plan_for(class), self.current[class].len());

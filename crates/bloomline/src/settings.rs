@@ -132,8 +132,9 @@ impl Settings {
         if removed_share.is_nan() || removed_share < 0.0 {
             return Err(Error::setting("the removed share", "at least 0", removed_share));
         }
-        if layers < 2 {
-            return Err(Error::setting("the layers that call for a rebuild", "at least 2", layers));
+        // A rebuilt layer is full, so with 2 the very next key would call for another rebuild.
+        if layers < 3 {
+            return Err(Error::setting("the layers that call for a rebuild", "at least 3", layers));
         }
         self.plan_for(Class::Key).check()?;
         if self.hasher.rule() == KeyRule::Mail {

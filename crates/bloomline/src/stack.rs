@@ -66,7 +66,7 @@ impl Stack {
                     return Ok(false);
                 }
                 // A full layer still takes a key that it holds: a counting one must count it.
-                if newest.room > 0 || newest.contains(hash) {
+                if !newest.is_full() || newest.contains(hash) {
                     return Ok(newest.insert(hash));
                 }
             }

@@ -137,6 +137,10 @@ impl Collector {
             |listed| self.previous.iter().try_for_each(|old| old.check_listed(listed));
         let mut filter = match self.sink {
             Sink::Filter(filter) => return Ok(*filter),
+            // With nothing to size for, growth is to be expected.
+            Sink::Spools(_) if !self.has_keys && self.previous.is_none() => {
+                return self.builder.build();
+            }
             Sink::Spools(spools) => {
                 let distinct = spools.each_ref().map(Spool::distinct);
                 check_listed(distinct.iter().sum())?;

@@ -49,7 +49,7 @@ pub(super) fn decode(
     }
 
     let is_windowed = filter.window().is_some();
-    let mut generations = Vec::new();
+    let (lag, mut generations) = (head.field()?, Vec::new());
     for _ in 0..head.at_most(if is_windowed { GENERATIONS } else { 1 }, "generations")? {
         let epoch = head.at_most(if is_windowed { u64::MAX } else { 0 }, "epoch")?;
         let mut generation =
@@ -65,6 +65,7 @@ pub(super) fn decode(
     let mut generations = generations.into_iter();
     filter.generations.current = generations.next().ok_or_else(|| impossible("generations"))?;
     filter.generations.past = generations.collect();
+    filter.generations.lag = lag.min(filter.generations.current.epoch);
     frame.check_all_claimed()?;
     Ok((filter, removed))
 }

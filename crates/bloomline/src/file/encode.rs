@@ -35,7 +35,7 @@ pub(super) fn write(filter: &Filter, out: &mut dyn Write) -> io::Result<u64> {
         removed.push(sorted);
     }
 
-    head.put([filter.generations.all().count() as u64]);
+    head.put([filter.generations.lag, filter.generations.all().count() as u64]);
     for generation in filter.generations.all() {
         head.put([generation.epoch]);
         for stack in &generation.stacks {

@@ -18,6 +18,8 @@ use crate::{Error, Result};
 pub const MAGIC: [u8; 8] = *b"\x89BLOOML\n";
 const VERSION: u64 = 1;
 const PREFIX_BYTES: usize = 40;
+/// A fuzzer cannot forge checksums, and so would never reach the parser.
+const IS_CHECKED: bool = !cfg!(fuzzing);
 
 /// A lookup in a view reads this much to trust one block.
 pub(super) const SEGMENT_BYTES: usize = 64 << 10;
@@ -104,6 +106,9 @@ impl Frame {
         let [version, head_bytes, body_bytes, segments] =
             [version, head_bytes, body_bytes, segments]
                 .map(|field| u128::from(u64::from_le_bytes(*field)));
+        if !(1..256).contains(&version) {
+            return Err(damaged("its header has an impossible version"));
+        }
         if version != VERSION.into() {
             return Err(Error::Version { found: version as u64, known: VERSION });
         }
@@ -121,7 +126,7 @@ impl Frame {
         file.read_exact(bytemuck::cast_slice_mut(&mut checksums))?;
         let stored = checksums.pop();
         let seal = seal([&prefix, &head, bytemuck::cast_slice(&checksums)]);
-        if stored != Some(seal) {
+        if stored != Some(seal) && IS_CHECKED {
             return Err(damaged("its header does not match its checksum"));
         }
         let rest = Section { start: start as usize, len: body_bytes as usize, first_segment: 0 };
@@ -159,7 +164,7 @@ impl Frame {
         for (segment, offset) in bytes.chunks(SEGMENT_BYTES).zip((offset..).step_by(SEGMENT_BYTES))
         {
             let number = section.first_segment + offset / SEGMENT_BYTES;
-            if checksum(segment, number) != self.checksums[number] {
+            if checksum(segment, number) != self.checksums[number] && IS_CHECKED {
                 let start = section.start + offset;
                 return Err(damaged(format!(
                     "bytes {start} to {} do not match their checksum",

@@ -28,8 +28,10 @@ const LAYOUT_CODES: &[Layout] =
     &[Layout::Blocked, Layout::Classic, Layout::Counting, Layout::Compact];
 
 /// The seal that each file had when a filter was last loaded from it or saved to it.
+///
+/// Boxed, so that a `&Filter` has no mutable part and a loop of lookups reads its fields once.
 #[derive(Debug, Default)]
-pub(crate) struct Origins(Mutex<HashMap<PathBuf, u64>>);
+pub(crate) struct Origins(Box<Mutex<HashMap<PathBuf, u64>>>);
 
 impl Origins {
     fn seals(&self) -> MutexGuard<'_, HashMap<PathBuf, u64>> {
@@ -40,7 +42,7 @@ impl Origins {
 /// A clone is a second writer, so it keeps its own record.
 impl Clone for Origins {
     fn clone(&self) -> Self {
-        Self(Mutex::new(self.seals().clone()))
+        Self(Box::new(Mutex::new(self.seals().clone())))
     }
 }
 

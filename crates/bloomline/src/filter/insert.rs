@@ -101,12 +101,9 @@ impl Filter {
         fits.then(|| &mut self.generations.current[Class::Key].layers[0])
     }
 
-    /// Brings a window up to the present.
     #[inline]
     fn advance(&mut self) {
-        let now = self.now();
-        if now != self.generations.current.epoch {
-            self.generations.advance(&self.settings, now);
+        if let Some(now) = self.generations.advance(&self.settings) {
             self.exceptions.expire(now);
         }
     }

@@ -94,7 +94,8 @@ impl Merge {
         let stacks = &mut self.merged.generations.current.stacks;
         for layer in stacks.iter_mut().flat_map(|stack| &mut stack.layers) {
             let load = layer.recount();
-            if load.rate > layer.rate {
+            let is_overdrawn = layer.is_counting() && load.ones > layer.shape.room(layer.capacity);
+            if load.rate > layer.rate || is_overdrawn {
                 // Bits that are nearly all set say little, but the inputs' counts bound the truth.
                 let by_bits =
                     if load.rate < 0.9 { layer.shape.keys_behind(load.ones) } else { u64::MAX };

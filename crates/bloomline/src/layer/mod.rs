@@ -183,14 +183,22 @@ impl Layer {
             // It has no room, so it is given only keys that it holds.
             Shape::Compact(_) => 0,
         };
-        self.room = self.room.saturating_sub(spent);
+        self.room -= spent;
         spent > 0
     }
 
-    /// Whether a batch of this length cannot overflow the layer.
+    /// Whether one more new key might not fit.
+    pub(crate) fn is_full(&self) -> bool {
+        match self.shape {
+            Shape::Counting(lines) => self.room < 8 * u64::from(lines.per_key),
+            _ => self.room == 0,
+        }
+    }
+
+    /// Whether a batch of this length cannot overflow the layer. A counting one never knows.
     #[inline]
     pub(crate) fn has_room_for(&self, keys: usize) -> bool {
-        keys as u64 <= self.room
+        keys as u64 <= self.room && !self.is_counting()
     }
 
     /// [`insert_many`](Self::insert_many), hashing on the way where the kernel can.
@@ -220,10 +228,9 @@ impl Layer {
                 let per_key = lines.per_key as usize;
                 let mut spread = vec![0; hashes.len() * per_key];
                 for line in 0..lines.per_key {
-                    for (slot, &hash) in
-                        spread.iter_mut().skip(line as usize).step_by(per_key).zip(hashes)
-                    {
-                        *slot = line_hash(hash, line);
+                    let line_hashes = hash_all(hashes, |&hash| line_hash(hash, line));
+                    for (key, hash) in spread.chunks_exact_mut(per_key).zip(line_hashes) {
+                        key[line as usize] = hash;
                     }
                 }
                 let mut changed = vec![false; spread.len()];
@@ -235,7 +242,7 @@ impl Layer {
                     &mut changed,
                 );
                 for (new, changed) in new.iter_mut().zip(changed.chunks_exact(per_key)) {
-                    *new = changed.contains(&true);
+                    *new = changed.iter().fold(false, |any, &line| any | line);
                 }
             }
             Shape::Counting(lines) => return self.count_many(lines, hashes, new),
@@ -254,7 +261,7 @@ impl Layer {
             if let Some(&ahead) = hashes.get(index + AHEAD) {
                 Counters::new(self.memory.blocks_mut(), lines.per_key).prefetch(ahead);
             }
-            if self.room == 0 && !self.contains(hash) {
+            if self.is_full() && !self.contains(hash) {
                 return Err(Error::Full { capacity: self.capacity, index });
             }
             *new = self.insert_spread(hash);

@@ -66,9 +66,9 @@ pub(crate) fn counting_lines_for(capacity: u64, rate: f64) -> Lines {
     lines_for(with_slack(capacity), rate)
 }
 
-/// The set bits at which a counting layer is full.
+/// The most set bits in a counting layer. It is full when one more key's might exceed them.
 pub(crate) fn counting_max_ones(lines: Lines, capacity: u64) -> u64 {
     let bits = lines.blocks as f64 * 512.0;
     let settings = with_slack(capacity) as f64 * 8.0 * f64::from(lines.per_key);
-    (-bits * libm::expm1(-settings / bits)) as u64
+    (-bits * libm::expm1(-settings / bits)) as u64 + 8 * u64::from(lines.per_key) - 1
 }

@@ -55,7 +55,7 @@ fn the_threshold_counts_removals_and_layers() {
     assert!(!filter.needs_rebuild());
     assert!(filter.insert(4000).unwrap() && filter.needs_rebuild());
 
-    let mut filter = Filter::builder().rebuild_after(0.0, 2).build_from(&ints(0..1000)).unwrap();
+    let mut filter = Filter::builder().rebuild_after(0.0, 3).build_from(&ints(0..1000)).unwrap();
     assert!(filter.remove(0) && Filter::from_bytes(&filter.to_bytes()).unwrap().needs_rebuild());
 }
 
@@ -120,4 +120,19 @@ fn decrement_refuses_an_absent_key_and_other_layouts() {
     assert!(!filter.decrement(STRANGERS).unwrap() && !filter.decrement(1).unwrap());
     assert!(filter.to_bytes() == before);
     assert!(refusal(filled(Layout::Blocked, 100, 0.01).decrement(1)).contains("counting"));
+}
+
+#[test]
+fn a_counting_filter_kept_full_keeps_its_rate_and_its_file() {
+    let mut filter = builder(Layout::Counting, 0.01).capacity(1000).build().unwrap();
+    let mut next = 0u64;
+    for oldest in 0..5000 {
+        while filter.insert(next).is_ok() {
+            next += 1;
+        }
+        assert!(filter.decrement(oldest).unwrap());
+    }
+    assert_rate(&filter, 100_000);
+    assert!((5000..next).all(|key| filter.decrement(key).unwrap()));
+    assert!(Filter::from_bytes(&filter.to_bytes()).unwrap().is_empty());
 }

@@ -114,7 +114,7 @@ fn a_clock_that_steps_back_loses_nothing() {
     clock.set(2_000);
     filter = clock.restart(&filter);
     filter.insert(1).unwrap();
-    for now in [2_000, 2_500, 10_000 + WINDOW] {
+    for now in [2_000, 2_000 + WINDOW, 10_000, 10_000 + WINDOW] {
         clock.set(now);
         assert_holds(&filter, 0..2);
     }
@@ -136,4 +136,23 @@ fn a_removal_outlasts_its_key_and_a_line_printed_after_one_has_a_full_window() {
         assert!(!dedupe(&mut filter, 1) && !filter.contains(0));
     }
     assert_eq!(filter.stats().removed, 0);
+}
+
+#[test]
+fn keys_go_on_expiring_while_the_clock_is_behind() {
+    let clock = Clock::default();
+    clock.set(1_000_000);
+    let mut filter = clock.filter(Layout::Blocked, 1e-9);
+    for now in (1049..3000).step_by(10) {
+        clock.set(now);
+        filter = clock.restart(&filter);
+        filter.insert(now).unwrap();
+        assert!(
+            (1049..=now)
+                .step_by(10)
+                .filter(|added| added + WINDOW >= now)
+                .all(|key| filter.contains(key))
+        );
+        assert_eq!(hits(&filter, &ints(0..now - 2 * WINDOW)), 0);
+    }
 }
