@@ -1,0 +1,2 @@
+need_packages redis-server
+cargo build --quiet --release --package bloomline-module

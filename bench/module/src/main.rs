@@ -1,0 +1,142 @@
+//! `bench/run module [KEYS...] [MODULE...]`: server CPU for each key, beside the server's floor.
+//!
+//! A MODULE is the path of another module that reads RedisBloom's chunks. The server is
+//! `redis-server`, or the one that `BLOOMLINE_TEST_SERVER` names.
+
+mod load;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use bloomline_compat::redisbloom::{Chain, Header, MAX_CHUNK_BYTES, Reserve};
+use harness::keys;
+use load::{Load, Shape};
+use test_servers::{Launcher, Server};
+
+const ROUNDS: usize = 7;
+
+/// Keys left out of the filter, for the timed adds.
+const ROOM: u64 = 252_000;
+
+/// Each with the keys that a round sends.
+const SHAPES: [(&str, Shape, usize); 3] = [
+    ("1,000 keys a call", Shape { keys_per_call: 1000, calls_per_trip: 1 }, 200_000),
+    ("one key, 100 calls a trip", Shape { keys_per_call: 1, calls_per_trip: 100 }, 50_000),
+    ("one key, one call a trip", Shape { keys_per_call: 1, calls_per_trip: 1 }, 2_000),
+];
+
+fn main() {
+    let name = format!("{}bloomline_module{}", env::consts::DLL_PREFIX, env::consts::DLL_SUFFIX);
+    let mut modules =
+        vec![("bloomline".to_owned(), env::current_exe().unwrap().with_file_name(name))];
+    for path in env::args().skip(1).filter(|arg| arg.parse::<f64>().is_err()) {
+        modules.push((path.clone(), fs::canonicalize(&path).expect(&path)));
+    }
+    for size in harness::sizes(&[1_000_000, 100_000_000]) {
+        assert!(size > ROOM, "a filter needs more than {ROOM} keys");
+        race(size, &modules);
+    }
+}
+
+fn race(size: u64, modules: &[(String, PathBuf)]) {
+    let chain = filled(size);
+    let (loads, rate) = loads(size, chain.try_clone().unwrap());
+    let start = |path: &Path| Launcher::new().args([Path::new("--loadmodule"), path]).server();
+    let mut servers: Vec<_> =
+        modules.iter().map(|(name, path)| (name.clone(), start(path), None)).collect();
+
+    // A filter read from a snapshot lies on small pages at first, and so does one after a fork.
+    reload(&servers[0].1, &chain, None);
+    let payload: Vec<u8> = servers[0].1.call(&["DUMP", "filter"]);
+    servers.insert(1, ("bloomline, just restored".to_owned(), start(&modules[0].1), Some(payload)));
+
+    let mut costs = vec![[[f64::INFINITY; 3]; SHAPES.len()]; servers.len()];
+    for _ in 0..ROUNDS {
+        for ((_, server, payload), costs) in servers.iter().zip(&mut costs) {
+            reload(server, &chain, payload.as_deref());
+            for (load, best) in loads.as_flattened().iter().zip(costs.as_flattened_mut()) {
+                *best = best.min(load.cost(server));
+            }
+        }
+    }
+
+    let version = |field| servers[0].1.info(field);
+    let title = format!(
+        "{size} keys, {:.2} bits a key, {:.2}% false positives, server {}: ns of CPU a key",
+        chain.layers()[0].header().bits as f64 / size as f64,
+        rate * 100.0,
+        version("valkey_version").or(version("redis_version")).unwrap()
+    );
+    harness::header(&title, &["Calls", "Module", "Floor", "Lookup", "x floor", "Add", "x floor"]);
+    for (at, (shape, ..)) in SHAPES.iter().enumerate() {
+        for ((name, ..), costs) in servers.iter().zip(&costs) {
+            let [add, floor, lookup] = costs[at];
+            let cells = [lookup, add].map(|cost| format!("{cost:.0} | {:.2}", cost / floor));
+            println!("| {shape} | {name} | {floor:.0} | {} |", cells.join(" | "));
+        }
+    }
+}
+
+/// For each shape adds, the floor and lookups, with the answers of `chain` in that order; and the
+/// share of strangers that passed.
+fn loads(size: u64, mut chain: Chain) -> ([[Load; 3]; SHAPES.len()], f64) {
+    let (mut next, mut rate) = (size - ROOM, None);
+    let loads = SHAPES.map(|(_, shape, count)| {
+        let [floor, lookup, add] = match shape.keys_per_call {
+            1 => ["SISMEMBER", "BF.EXISTS", "BF.ADD"],
+            _ => ["SMISMEMBER", "BF.MEXISTS", "BF.MADD"],
+        };
+        let added = keys::lines(next..next + count as u64, keys::address);
+        next += count as u64;
+        let asked = keys::lines(keys::queries(next, count as u64), keys::address);
+        let (added, asked) = (keys::split(&added), keys::split(&asked));
+
+        let (mut new, mut found) = (vec![false; count], vec![false; count]);
+        chain.add_many(&added, &mut new).unwrap();
+        chain.contains_many(&asked, &mut found);
+        rate.get_or_insert(harness::measured_rate("the chain", &found));
+        [
+            Load::new([add, "filter"], shape, &added, &new),
+            Load::new([floor, "missing"], shape, &asked, &vec![false; count]),
+            Load::new([lookup, "filter"], shape, &asked, &found),
+        ]
+    });
+    (loads, rate.unwrap())
+}
+
+/// A filter at 1% with all but [`ROOM`] of its keys. It is kept on disk, being slow to fill.
+fn filled(size: u64) -> Chain {
+    let path = |part: &str| harness::shell::scratch().join(format!("module-{size}.{part}"));
+    if let (Ok(header), Ok(bits)) = (fs::read(path("header")), fs::read(path("bits"))) {
+        let mut chain = Chain::from_header(&Header::decode(&header).unwrap()).unwrap();
+        chain.load_chunk(1 + bits.len() as u64, &bits).unwrap();
+        return chain;
+    }
+    let mut chain = Chain::new(Reserve { capacity: size, ..Reserve::default() }).unwrap();
+    for first in (0..size - ROOM).step_by(10_000) {
+        let text = keys::lines(first..(size - ROOM).min(first + 10_000), keys::address);
+        let keys = keys::split(&text);
+        chain.add_many(&keys, &mut vec![false; keys.len()]).unwrap();
+    }
+    fs::write(path("bits"), chain.layers()[0].bytes()).unwrap();
+    fs::write(path("header"), chain.header().encode()).unwrap();
+    chain
+}
+
+/// Gives the server a fresh copy of `chain`: from its payload if there is one, or else in chunks.
+fn reload(server: &Server, chain: &Chain, payload: Option<&[u8]>) {
+    server.call::<()>(&["FLUSHALL", "SYNC"]);
+    let mut connection = server.connection();
+    let mut send = |command: &str, number: u64, bytes: &[u8]| {
+        redis::cmd(command).arg(("filter", number, bytes)).exec(&mut connection).unwrap();
+    };
+    if let Some(payload) = payload {
+        return send("RESTORE", 0, payload);
+    }
+    let mut iterator = 1;
+    send("BF.LOADCHUNK", iterator, &chain.header().encode());
+    while let Some((next, chunk)) = chain.chunk(iterator, MAX_CHUNK_BYTES) {
+        send("BF.LOADCHUNK", next, chunk);
+        iterator = next;
+    }
+}
