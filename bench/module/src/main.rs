@@ -8,12 +8,13 @@ mod load;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use bloomline_compat::redisbloom::{Chain, Header, MAX_CHUNK_BYTES, Reserve};
+use bloomline_compat::redisbloom::{Chain, Header, Reserve};
 use harness::keys;
 use load::{Load, Shape};
 use test_servers::{Launcher, Server};
 
-const ROUNDS: usize = 7;
+/// From this size up, only batches are timed, and on pages of each kind.
+const LARGE: u64 = 20_000_000;
 
 /// Keys left out of the filter, for the timed adds.
 const ROOM: u64 = 252_000;
@@ -38,22 +39,35 @@ fn main() {
     }
 }
 
+/// How a server comes by its filter, which decides the size of the pages under it.
+enum Arrival {
+    Chunks,
+    /// As from a snapshot.
+    Payload(Vec<u8>),
+    /// In chunks, and then written to during a fork, which splits every huge page.
+    Forked,
+}
+
 fn race(size: u64, modules: &[(String, PathBuf)]) {
     let chain = filled(size);
     let (loads, rate) = loads(size, chain.try_clone().unwrap());
     let start = |path: &Path| Launcher::new().args([Path::new("--loadmodule"), path]).server();
     let mut servers: Vec<_> =
-        modules.iter().map(|(name, path)| (name.clone(), start(path), None)).collect();
+        modules.iter().map(|(name, path)| (name.clone(), start(path), Arrival::Chunks)).collect();
+    let shapes = if size < LARGE { &SHAPES[..] } else { &SHAPES[..1] };
+    if size >= LARGE {
+        reload(&servers[0].1, &chain, &Arrival::Chunks);
+        servers[0].1.call::<()>(&["CONFIG", "SET", "rdbcompression", "no"]);
+        let payload = Arrival::Payload(servers[0].1.call(&["DUMP", "filter"]));
+        for (name, arrival) in [("restored", payload), ("after a fork", Arrival::Forked)] {
+            servers.push((format!("bloomline, {name}"), start(&modules[0].1), arrival));
+        }
+    }
 
-    // A filter read from a snapshot lies on small pages at first, and so does one after a fork.
-    reload(&servers[0].1, &chain, None);
-    let payload: Vec<u8> = servers[0].1.call(&["DUMP", "filter"]);
-    servers.insert(1, ("bloomline, just restored".to_owned(), start(&modules[0].1), Some(payload)));
-
-    let mut costs = vec![[[f64::INFINITY; 3]; SHAPES.len()]; servers.len()];
-    for _ in 0..ROUNDS {
-        for ((_, server, payload), costs) in servers.iter().zip(&mut costs) {
-            reload(server, &chain, payload.as_deref());
+    let mut costs = vec![vec![[f64::INFINITY; 4]; shapes.len()]; servers.len()];
+    for _ in 0..if size < LARGE { 25 } else { 7 } {
+        for ((_, server, arrival), costs) in servers.iter().zip(&mut costs) {
+            reload(server, &chain, arrival);
             for (load, best) in loads.as_flattened().iter().zip(costs.as_flattened_mut()) {
                 *best = best.min(load.cost(server));
             }
@@ -67,19 +81,20 @@ fn race(size: u64, modules: &[(String, PathBuf)]) {
         rate * 100.0,
         version("valkey_version").or(version("redis_version")).unwrap()
     );
-    harness::header(&title, &["Calls", "Module", "Floor", "Lookup", "x floor", "Add", "x floor"]);
-    for (at, (shape, ..)) in SHAPES.iter().enumerate() {
+    harness::header(&title, &["Calls", "Module", "Floor", "No filter", "Lookup", "Add"]);
+    for (at, (shape, ..)) in shapes.iter().enumerate() {
         for ((name, ..), costs) in servers.iter().zip(&costs) {
-            let [add, floor, lookup] = costs[at];
-            let cells = [lookup, add].map(|cost| format!("{cost:.0} | {:.2}", cost / floor));
+            let [add, floor, empty, lookup] = costs[at];
+            let cells =
+                [empty, lookup, add].map(|cost| format!("{cost:.0} ({:.2}x)", cost / floor));
             println!("| {shape} | {name} | {floor:.0} | {} |", cells.join(" | "));
         }
     }
 }
 
-/// For each shape adds, the floor and lookups, with the answers of `chain` in that order; and the
-/// share of strangers that passed.
-fn loads(size: u64, mut chain: Chain) -> ([[Load; 3]; SHAPES.len()], f64) {
+/// For each shape adds, the floor, lookups in no filter and lookups, with the answers of `chain`
+/// in that order; and the share of strangers that passed.
+fn loads(size: u64, mut chain: Chain) -> ([[Load; 4]; SHAPES.len()], f64) {
     let (mut next, mut rate) = (size - ROOM, None);
     let loads = SHAPES.map(|(_, shape, count)| {
         let [floor, lookup, add] = match shape.keys_per_call {
@@ -98,6 +113,7 @@ fn loads(size: u64, mut chain: Chain) -> ([[Load; 3]; SHAPES.len()], f64) {
         [
             Load::new([add, "filter"], shape, &added, &new),
             Load::new([floor, "missing"], shape, &asked, &vec![false; count]),
+            Load::new([lookup, "missing"], shape, &asked, &vec![false; count]),
             Load::new([lookup, "filter"], shape, &asked, &found),
         ]
     });
@@ -123,20 +139,29 @@ fn filled(size: u64) -> Chain {
     chain
 }
 
-/// Gives the server a fresh copy of `chain`: from its payload if there is one, or else in chunks.
-fn reload(server: &Server, chain: &Chain, payload: Option<&[u8]>) {
-    server.call::<()>(&["FLUSHALL", "SYNC"]);
-    let mut connection = server.connection();
-    let mut send = |command: &str, number: u64, bytes: &[u8]| {
-        redis::cmd(command).arg(("filter", number, bytes)).exec(&mut connection).unwrap();
-    };
-    if let Some(payload) = payload {
-        return send("RESTORE", 0, payload);
+/// Gives the server a fresh copy of `chain`.
+fn reload(server: &Server, chain: &Chain, arrival: &Arrival) {
+    let mut commands = redis::pipe();
+    commands.cmd("FLUSHALL").arg("SYNC");
+    if let Arrival::Payload(payload) = arrival {
+        commands.cmd("RESTORE").arg(("filter", 0, payload));
+    } else {
+        let mut iterator = 1;
+        commands.cmd("BF.LOADCHUNK").arg(("filter", iterator, chain.header().encode()));
+        while let Some((next, chunk)) = chain.chunk(iterator, 1 << 20) {
+            commands.cmd("BF.LOADCHUNK").arg(("filter", next, chunk));
+            iterator = next;
+        }
     }
-    let mut iterator = 1;
-    send("BF.LOADCHUNK", iterator, &chain.header().encode());
-    while let Some((next, chunk)) = chain.chunk(iterator, MAX_CHUNK_BYTES) {
-        send("BF.LOADCHUNK", next, chunk);
-        iterator = next;
+    commands.exec(&mut server.connection()).unwrap();
+    if let Arrival::Forked = arrival {
+        // Turning the AOF on forks, and turning it off ends the child.
+        server.call::<()>(&["CONFIG", "SET", "appendonly", "yes"]);
+        let mut commands = redis::pipe();
+        for (next, byte) in (1..).step_by(1 << 20).map_while(|at| chain.chunk(at, 1)) {
+            commands.cmd("BF.LOADCHUNK").arg(("filter", next, byte));
+        }
+        commands.exec(&mut server.connection()).unwrap();
+        server.call::<()>(&["CONFIG", "SET", "appendonly", "no"]);
     }
 }

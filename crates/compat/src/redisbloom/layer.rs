@@ -3,9 +3,9 @@
 use bloomline::Result;
 use bloomline::engine::Memory;
 use bloomline::engine::classic::{self, Scheme};
-use murmur2::murmur64a;
 
 use super::LayerHeader;
+use super::hash::Hash;
 use crate::modulus::Modulus;
 
 /// Memory for a layer's bits. A server module implements it on the server's allocator.
@@ -34,15 +34,6 @@ impl Storage for Memory {
     fn bytes_mut(&mut self) -> &mut [u8] {
         self.bytes_mut()
     }
-}
-
-/// A running sum and its step.
-pub(super) type Hash = (u64, u64);
-
-#[inline]
-pub(super) fn hash(key: &[u8]) -> Hash {
-    let first = murmur64a(key, 0xc6a4_a793_5bd1_e995);
-    (first, murmur64a(key, first))
 }
 
 #[derive(Debug)]

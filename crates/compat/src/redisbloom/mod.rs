@@ -17,6 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod hash;
 mod header;
 mod layer;
 mod stored;
@@ -25,8 +26,8 @@ use bloomline::engine::Memory;
 use bloomline::{Error, Result};
 
 use crate::require;
+use hash::{Hash, hash};
 pub use header::{Header, LayerHeader};
-use layer::Hash;
 pub use layer::{Layer, Storage};
 pub use stored::{ChunkError, MAX_CHUNK_BYTES};
 
@@ -116,7 +117,7 @@ impl<B: Storage> Chain<B> {
     /// Whether the key may have been added.
     #[inline]
     pub fn contains(&self, key: &[u8]) -> bool {
-        any_contains(&self.layers, layer::hash(key))
+        any_contains(&self.layers, hash(key))
     }
 
     /// Adds a key, and returns true if it was new.
@@ -125,7 +126,7 @@ impl<B: Storage> Chain<B> {
     /// does not scale. If it cannot, the error is [`Error::OutOfMemory`] or [`Error::Setting`].
     #[inline]
     pub fn add(&mut self, key: &[u8]) -> Result<bool> {
-        self.add_hash(layer::hash(key))
+        self.add_hash(hash(key))
     }
 
     /// [`contains`](Self::contains) for each key. Panics unless there is one answer for each.
@@ -137,6 +138,10 @@ impl<B: Storage> Chain<B> {
         let mut open = Open::new();
         for (keys, answers) in keys.chunks(BATCH).zip(answers.chunks_mut(BATCH)) {
             open.start(keys);
+            if let [only] = &self.layers[..] {
+                only.contains_many(&open.hashes[..open.len], answers);
+                continue;
+            }
             open.drop_found_in(&self.layers);
             answers.fill(true);
             open.places().for_each(|place| answers[place] = false);
@@ -150,7 +155,7 @@ impl<B: Storage> Chain<B> {
         new: &mut [bool],
     ) -> Result<(), Stopped> {
         assert_eq!(keys.len(), new.len(), "one answer for each key");
-        let mut index = 0;
+        let (mut index, mut open) = (0, None);
         while let Some(key) = keys.get(index) {
             let (newest, older) = self.layers.split_last_mut().expect("a chain has a layer");
             // No more keys than surely fit, so that growth comes at the key where `add` has it.
@@ -160,12 +165,17 @@ impl<B: Storage> Chain<B> {
                 index += 1;
                 continue;
             }
-            let (mut open, mut added) = (Open::new(), [false; BATCH]);
+            let (open, new) = (open.get_or_insert_with(Open::new), &mut new[index..][..len]);
             open.start(&keys[index..][..len]);
-            open.drop_found_in(older);
-            newest.insert_many(&open.hashes[..open.len], &mut added[..open.len]);
-            new[index..][..len].fill(false);
-            open.places().zip(added).for_each(|(place, added)| new[index + place] = added);
+            if older.is_empty() {
+                newest.insert_many(&open.hashes[..len], new);
+            } else {
+                let mut added = [false; BATCH];
+                open.drop_found_in(older);
+                newest.insert_many(&open.hashes[..open.len], &mut added[..open.len]);
+                new.fill(false);
+                open.places().zip(added).for_each(|(place, added)| new[place] = added);
+            }
             index += len;
         }
         Ok(())
@@ -222,7 +232,7 @@ impl Open {
 
     fn start<K: AsRef<[u8]>>(&mut self, keys: &[K]) {
         for (place, key) in keys.iter().enumerate() {
-            (self.hashes[place], self.places[place]) = (layer::hash(key.as_ref()), place as u16);
+            (self.hashes[place], self.places[place]) = (hash(key.as_ref()), place as u16);
         }
         self.len = keys.len();
     }

@@ -7,7 +7,7 @@ use bloomline::{Error, Result};
 use bloomline_compat::redisbloom::Storage;
 
 use super::api::api;
-use super::budget;
+use super::{budget, pages};
 
 /// The bits of one layer: `len` bytes at the start of a block.
 pub(super) struct Bits {
@@ -16,35 +16,16 @@ pub(super) struct Bits {
 }
 
 impl Bits {
+    /// Takes over bits that the server has read.
+    ///
     /// # Safety
-    /// `start` is a block of at least `len` bytes from the server's allocator, which nothing else
-    /// will use or free. They must be written before they are read.
+    /// `start` is a block of `len` written bytes from the server's allocator, which nothing else
+    /// will use or free.
     pub(super) unsafe fn adopt(start: NonNull<u8>, len: usize) -> Self {
-        let bits = Self { start, len };
-        bits.want_huge_pages(true);
-        bits
+        pages::want_huge(start, len);
+        pages::make_huge(start, len);
+        Self { start, len }
     }
-
-    /// Random probes of a large layer miss the TLB on small pages. Only the huge pages that lie
-    /// wholly inside the layer are asked for, and the advice is withdrawn before the block is freed:
-    /// the server's other data must stay on small pages, which are cheap to copy after a fork.
-    #[cfg(target_os = "linux")]
-    fn want_huge_pages(&self, wanted: bool) {
-        const PAGE_BYTES: usize = 2 << 20;
-        // Each advised range is a mapping of its own, and a process may have only 65,530.
-        const LEAST_BYTES: usize = 16 << 20;
-        if self.len >= LEAST_BYTES {
-            let skipped = self.start.align_offset(PAGE_BYTES);
-            let len = (self.len - skipped) / PAGE_BYTES * PAGE_BYTES;
-            let advice = if wanted { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE };
-            // SAFETY: the range is inside the block, and this advice changes no byte. Where it
-            // is refused, lookups are slower and as right.
-            unsafe { libc::madvise(self.start.add(skipped).as_ptr().cast(), len, advice) };
-        }
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn want_huge_pages(&self, _: bool) {}
 }
 
 impl Storage for Bits {
@@ -59,11 +40,12 @@ impl Storage for Bits {
         // the server has not done so.
         unsafe {
             let start = api.TryCalloc.map_or_else(|| (api.TryAlloc)(len), |calloc| calloc(1, len));
-            let bits = Self::adopt(NonNull::new(start).ok_or_else(refused)?, len);
+            let start = NonNull::new(start).ok_or_else(refused)?;
+            pages::want_huge(start, len);
             if api.TryCalloc.is_none() {
-                bits.start.write_bytes(0, len);
+                start.write_bytes(0, len);
             }
-            Ok(bits)
+            Ok(Self { start, len })
         }
     }
 
@@ -82,7 +64,7 @@ impl Storage for Bits {
 
 impl Drop for Bits {
     fn drop(&mut self) {
-        self.want_huge_pages(false);
+        pages::want_small(self.start, self.len);
         // SAFETY: the block is ours, and is freed once.
         unsafe { (api().Free)(self.start.as_ptr()) }
     }

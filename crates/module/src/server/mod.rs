@@ -6,6 +6,7 @@ mod budget;
 mod call;
 mod config;
 mod memory;
+mod pages;
 mod value;
 
 use std::ffi::{CStr, CString, c_int};

@@ -1,6 +1,7 @@
 //! The module in a real server: `redis-server`, or the one that `BLOOMLINE_TEST_SERVER` names.
 
 mod citizen;
+mod clients;
 mod memory;
 mod payloads;
 mod persistence;
