@@ -15,12 +15,12 @@ const LIST: &str = "classic.txt";
 const FILTER: &str = "classic.filter";
 
 /// Saves a filter that is at its capacity.
-fn full<F: Format>(codec: F::Codec, size: u64) -> Filter<F> {
+fn full<F: Format>(codec: F::Codec, size: u64, rated: fn(Filter<F>) -> Filter<F>) -> Filter<F> {
     let shape = F::sized(size, RATE).unwrap();
     let mut file = shape.encode(Load { capacity: size, rate: RATE, count: size - MEMBERS });
     let words = ballast::words(shape.bits(), shape.hashes(), size - MEMBERS);
     words.for_each(|word| file.extend(word.to_le_bytes()));
-    let mut filter = Filter::read(codec, &file[..]).unwrap();
+    let mut filter = rated(Filter::read(codec, &file[..]).unwrap());
     filter.insert_many(&keys::split(&keys::lines(0..MEMBERS, keys::address))).unwrap();
     filter.write(File::create(scratch().join(FILTER)).unwrap()).unwrap();
     filter
@@ -33,7 +33,7 @@ pub(crate) fn race_guava(sizes: &[u64]) {
     fs::write(scratch().join(LIST), &text).unwrap();
     let (queries, mut answers) = (keys::split(&text), vec![false; QUERIES as usize]);
     for &size in sizes {
-        let filter = full::<Guava>(Codec::Bytes, size);
+        let filter = full::<Guava>(Codec::Bytes, size, |filter| filter.with_rate(RATE).unwrap());
         let ours = best_of(ROUNDS, &mut [&mut || filter.contains_many(&queries, &mut answers)]);
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/MightContain.java");
         let mut java = command("java -Xmx2g -cp /usr/share/java/guava.jar");
@@ -58,7 +58,7 @@ pub(crate) fn race_dcso(sizes: &[u64]) {
     };
     let (ours, theirs) = ("bloomline check --format dcso", "bloom check");
     for &size in sizes {
-        let bits = full::<Dcso>(dcso::Bytes, size).bitmap().shape().bits();
+        let bits = full::<Dcso>(dcso::Bytes, size, |filter| filter).bitmap().shape().bits();
         let printed = output(&mut check(ours));
         assert!(printed == output(&mut check(theirs)), "the two print different lines");
         let seconds =

@@ -101,6 +101,7 @@ impl Format for Dcso {
     type Codec = Bytes;
     const HEADER_BYTES: usize = 48;
     const HAS_COUNT: bool = true;
+    const HAS_RATE: bool = true;
     const HAS_TRAILER: bool = true;
 
     fn sized(capacity: u64, rate: f64) -> Result<Self> {

@@ -15,6 +15,11 @@ impl Gauge {
         (ones as f64 / self.bits as f64).powf(self.hashes.into())
     }
 
+    /// The most bits that can be set without passing `rate`.
+    pub(crate) fn ones_at(self, rate: f64) -> u64 {
+        (rate.powf(1.0 / f64::from(self.hashes)) * self.bits as f64) as u64
+    }
+
     /// The number of distinct keys that most likely set `ones` bits.
     pub fn keys(self, ones: u64) -> u64 {
         let bits = self.bits as f64;

@@ -26,8 +26,8 @@ use crate::{Extent, require, sound, textbook_bits, value};
 /// A filter in Guava's format.
 ///
 /// The file records no capacity or rate, only m and k, and each k stands for rates within a
-/// factor of two. A filter that was read takes the roundest of those as its own (1% for k = 7,
-/// 3% for k = 5) until [`with_rate`](Self::with_rate) says otherwise.
+/// factor of two. A filter that was read keeps the strictest of those (0.55% for k = 7), and so
+/// is [full](Error::Full) somewhat early, until [`with_rate`](Self::with_rate) names the true one.
 pub type Filter = crate::file::Filter<Guava>;
 
 /// The Java side's funnel. The file does not record it, and the wrong one loses keys.
@@ -53,11 +53,11 @@ impl Codec {
 }
 
 impl Encoding for Codec {
-    type Hash = (u64, u64);
+    type Hash = [u64; 2];
 
     #[inline]
     fn hash(self, key: KeyRef<'_>, scratch: &mut Vec<u8>) -> Result<Self::Hash> {
-        let murmur = |bytes: &[u8]| mur3::murmurhash3_x64_128(bytes, 0);
+        let murmur = |bytes: &[u8]| mur3::murmurhash3_x64_128(bytes, 0).into();
         Ok(match (self, key) {
             (Self::Utf8, KeyRef::Bytes(text)) if text.is_ascii() => murmur(text),
             (Self::Utf8, _) => murmur(value::string(key)?.as_bytes()),
@@ -97,7 +97,7 @@ pub struct Guava {
 }
 
 impl Scheme for Guava {
-    type Cursor = (u64, u64);
+    type Cursor = [u64; 2];
 
     #[inline(always)]
     fn hashes(&self) -> u32 {
@@ -105,7 +105,7 @@ impl Scheme for Guava {
     }
 
     #[inline(always)]
-    fn next(&self, (x, y): &mut Self::Cursor) -> u64 {
+    fn next(&self, [x, y]: &mut Self::Cursor) -> u64 {
         if self.is_wide {
             let sum = std::mem::replace(x, x.wrapping_add(*y));
             return self.bits.reduce(sum & (u64::MAX >> 1));
@@ -133,6 +133,7 @@ impl Format for Guava {
     type Codec = Codec;
     const HEADER_BYTES: usize = 6;
     const HAS_COUNT: bool = false;
+    const HAS_RATE: bool = false;
     const HAS_TRAILER: bool = false;
 
     fn sized(capacity: u64, rate: f64) -> Result<Self> {
@@ -145,11 +146,15 @@ impl Format for Guava {
     fn decode(bytes: &[u8]) -> Result<(Self, Load)> {
         let &[strategy, hashes, ref words @ ..] = crate::header::<6>(bytes)?;
         let words = i32::from_be_bytes(*words);
+        let is_serialized = [strategy, hashes] == [0xac, 0xed];
+        sound(!is_serialized, "it is a serialized Java object, and not what writeTo writes")?;
         sound(strategy <= 1, "its first byte is not one of Guava's two strategies")?;
         sound(hashes > 0 && words > 0, "its header has no hashes or no bits")?;
         let shape = Self { is_wide: strategy == 1, bits: Modulus::new(words as u64 * 64), hashes };
-        let rate = roundest_rate(hashes);
-        Ok((shape, Load { capacity: shape.capacity_at(rate), rate, count: 0 }))
+        // Any stricter rate rounds to a larger k.
+        let rate = (-f64::from(hashes) - 0.5).exp2();
+        let gauge = shape.gauge();
+        Ok((shape, Load { capacity: gauge.keys(gauge.ones_at(rate)), rate, count: 0 }))
     }
 
     fn encode(&self, _: Load) -> Vec<u8> {
@@ -169,7 +174,7 @@ impl Guava {
             // The largest capacity for which `create` chooses this array.
             return ((self.bits() + 1) as f64 * LN_2 * LN_2 / -rate.ln()) as u64;
         }
-        self.gauge().keys((rate.powf(1.0 / f64::from(self.hashes)) * self.bits() as f64) as u64)
+        self.gauge().keys(self.gauge().ones_at(rate))
     }
 }
 
@@ -178,6 +183,7 @@ impl Filter {
     pub fn with_rate(mut self, rate: f64) -> Result<Self> {
         crate::require_rate(rate)?;
         self.load = Load { capacity: self.bitmap.shape().capacity_at(rate), rate, ..self.load };
+        self.knows_rate = true;
         Ok(self)
     }
 }
@@ -185,10 +191,4 @@ impl Filter {
 /// As in Guava 33.6. Guava 31 derives k from m, and gets one less for some tiny filters.
 fn hashes_for(rate: f64) -> u32 {
     ((-rate.ln() / LN_2).round() as u32).max(1)
-}
-
-fn roundest_rate(hashes: u8) -> f64 {
-    let rates = |digit| (1..80).filter_map(move |power| format!("{digit}e-{power}").parse().ok());
-    let mut round = [1, 5, 2, 3].into_iter().flat_map(rates);
-    round.find(|&rate| hashes_for(rate) == hashes.into()).expect("they are under twice apart")
 }

@@ -1,20 +1,21 @@
 //! A filter in Guava's or DCSO's file.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use bloomline::{Error, KeyRule};
-use bloomline_compat::file::{self, Encoding, Filter};
+use bloomline_compat::file::{self, Collector, Encoding, Filter};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::{Backend, Field, Format, Lookup, Recipe, Volume, format};
 use crate::filter_file::{Locked, advised, fold_files, named};
-use crate::input::Entries;
-use crate::output;
+use crate::input::{Entries, Refused};
 
-/// Without a capacity, the hashes of this many lines are held in memory, twice: up to 512 MB.
-const MAX_UNSIZED_LINES: usize = 16_000_000;
+const NEEDS_RATE: &str = "a Guava file does not record its rate, and so many keys would break the \
+    strictest that it may have: give -p with the rate that it was made for (by default 1% in \
+    bloomline, and 3% in Guava)";
 
 type WithRate<F> = fn(Filter<F>, f64) -> bloomline::Result<Filter<F>>;
 
@@ -32,7 +33,13 @@ impl<F: file::Format> Foreign<F> {
     /// Also says whether the file was gzipped.
     fn open(&self, path: &Path) -> Result<(Filter<F>, bool)> {
         let (reader, is_gzip) = named(path, format::unwrap(path))?;
-        let filter = advised(path, Some(self.format), Filter::read(self.codec, reader))?;
+        let read = Filter::read(self.codec, reader).map_err(|error| match error {
+            Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                Error::Damaged("its gzip stream is cut short".to_owned())
+            }
+            other => other,
+        });
+        let filter = advised(path, Some(self.format), read)?;
         match self.rate {
             Some((rate, with_rate)) => Ok((with_rate(filter, rate)?, is_gzip)),
             None => Ok((filter, is_gzip)),
@@ -47,32 +54,25 @@ impl<F: file::Format> Foreign<F> {
         let codec = self.codec;
         entries.read(self.rule, filter, move |batch, turn| {
             let hashes = codec.hash_many(&batch.keys)?;
-            Ok(turn.take().insert_hashed(&hashes).map(drop)?)
+            let filter = turn.take();
+            match filter.insert_hashed(&hashes) {
+                Err(Error::Full { index, .. }) if !filter.knows_rate() => {
+                    Err(Refused { index, reason: NEEDS_RATE }.into())
+                }
+                other => Ok(other.map(drop)?),
+            }
         })
     }
 
     /// A filter of just the size for the distinct keys.
-    fn collect(&self, rate: f64, entries: Entries) -> Result<Filter<F>> {
-        let (codec, format) = (self.codec, self.format);
-        let hashes = entries.read(self.rule, Vec::new(), move |batch, turn| {
+    fn collect(&self, rate: f64, entries: Entries, file: &Locked) -> Result<Filter<F>> {
+        let codec = self.codec;
+        let collector = Collector::new(codec, rate, file.directory());
+        let collector = entries.read(self.rule, collector, move |batch, turn| {
             let hashes = codec.hash_many(&batch.keys)?;
-            let all = turn.take();
-            all.extend(hashes);
-            ensure!(all.len() <= MAX_UNSIZED_LINES, "{format} needs -n for more than 16M lines");
-            Ok(())
+            Ok(turn.take().insert_hashed(&hashes)?)
         })?;
-        let mut distinct = hashes.clone();
-        distinct.sort_unstable();
-        distinct.dedup();
-        let mut capacity = distinct.len().max(1) as u64;
-        loop {
-            let mut filter = Filter::new(codec, capacity, rate)?;
-            match filter.insert_hashed(&hashes) {
-                // By rare chance, these keys set too many bits.
-                Err(Error::Full { .. }) => capacity += capacity / 200 + 1,
-                other => return Ok(other.map(|_| filter)?),
-            }
-        }
+        Ok(collector.finish()?)
     }
 }
 
@@ -99,13 +99,8 @@ impl<F: file::Format> Backend for Foreign<F> {
         entries.lists.protect_from(&self.path)?;
         let filter = match recipe.capacity {
             Some(keys) => self.insert(Filter::new(self.codec, keys, recipe.rate)?, entries)?,
-            None => self.collect(recipe.rate, entries)?,
+            None => self.collect(recipe.rate, entries, &file)?,
         };
-        let (_, as_read) = F::decode(&filter.bitmap().shape().encode(filter.load()))?;
-        if as_read.rate != recipe.rate {
-            let (format, rate) = (self.format, recipe.rate);
-            output::tell(format_args!("{format} records no rate: give add and merge -p {rate}"));
-        }
         finish(file, &filter, self.has_gzip_name())
     }
 
@@ -132,7 +127,7 @@ impl<F: file::Format> Backend for Foreign<F> {
             Field::count("capacity", load.capacity),
             Field::count("estimated_keys", gauge.keys(ones)),
             Field::rate("rate", load.rate),
-            Field::flag("rate_is_guess", self.format == Format::Guava),
+            Field::flag("rate_is_guess", !filter.knows_rate()),
             Field::rate("estimated_rate", gauge.rate(ones)),
             Field::rate("fill", ones as f64 / gauge.bits as f64),
             Field::bytes(bitmap.bytes().len() as u64),
@@ -146,9 +141,13 @@ impl<F: file::Format> Backend for Foreign<F> {
         let file = Locked::new_file(&self.path, force)?;
         let join = if intersect { Filter::intersect_with } else { Filter::union_with };
         let open = |path: &Path| self.open(path).map(|(filter, _)| filter);
-        let merged = fold_files(inputs, open, Ok, |mut merged, other| {
-            join(&mut merged, other).map(|()| merged)
-        })?;
+        let merged =
+            fold_files(inputs, open, Ok, |mut merged, other| match join(&mut merged, other) {
+                Err(Error::UnionTooLarge { .. }) if !merged.knows_rate() => {
+                    Err(Error::Unsupported(NEEDS_RATE))
+                }
+                joined => joined.map(|()| merged),
+            })?;
         // A file that is merged into keeps its wrapping.
         let was_gzip = format::unwrap(&self.path).map(|(_, is_gzip)| is_gzip);
         finish(file, &merged, was_gzip.unwrap_or(self.has_gzip_name()))

@@ -6,6 +6,8 @@ use crate::support::{Sandbox, addresses};
 
 const COMPAT_TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../compat/tests");
 const KINDS: [&str; 2] = ["--format guava --codec utf8", "--format dcso"];
+/// What `add` and `merge` need to fill each kind to its capacity.
+const FILLING: [&str; 2] = ["--format guava --codec utf8 -p 1%", "--format dcso"];
 
 fn keys(codec: &str, numbers: Range<i64>) -> String {
     let key = |number: i64| match codec {
@@ -24,7 +26,7 @@ fn files_go_both_ways_with_the_real_guava() {
         sandbox.write(&format!("{codec}.probes"), keys(codec, 0..20_000));
         let ours = format!("{codec}.ours --format guava --codec {codec}");
         sandbox.feed(&format!("build {ours} -n 5000"), keys(codec, 0..2000)).ok();
-        sandbox.feed(&format!("add {ours}"), keys(codec, 2000..5000)).ok();
+        sandbox.feed(&format!("add {ours} -p 1%"), keys(codec, 2000..5000)).ok();
     }
     let java = format!("java -cp /usr/share/java/guava.jar '{COMPAT_TESTS}/GuavaPeer.java'");
     sandbox.shell(&java).ok();
@@ -64,13 +66,14 @@ fn files_go_both_ways_with_the_real_bloom() {
 
 #[test]
 fn an_add_past_the_capacity_is_refused_and_changes_nothing() {
-    for kind in KINDS {
+    for kind in FILLING {
         let sandbox = Sandbox::new();
         sandbox.feed(&format!("build f -n 100 {kind}"), addresses(0..200)).fails("is full");
         assert!(sandbox.names().is_empty());
         sandbox.feed(&format!("build f {kind}"), addresses(0..5000).repeat(2)).ok();
-        let (before, info) = (sandbox.read("f"), sandbox.info(&format!("f {kind}")));
-        assert!(info["capacity"].as_u64().unwrap().abs_diff(5000) < 10, "{info}");
+        sandbox.feed(&format!("build sized -n 5000 {kind}"), addresses(0..5000)).ok();
+        let before = sandbox.read("f");
+        assert!(before == sandbox.read("sized"));
         sandbox.feed(&format!("add f {kind}"), addresses(0..5000)).ok();
         sandbox.feed(&format!("add f {kind}"), addresses(5000..5300)).fails("is full");
         assert!(sandbox.read("f") == before);
@@ -78,10 +81,14 @@ fn an_add_past_the_capacity_is_refused_and_changes_nothing() {
 }
 
 #[test]
-fn a_rate_that_guava_does_not_record_can_be_named() {
+fn a_guava_filter_asks_for_its_rate_before_it_might_pass_it() {
     let (sandbox, kind) = (Sandbox::new(), KINDS[0]);
-    let built = sandbox.feed(&format!("build f -n 20k -p 0.006 {kind}"), addresses(0..20_000));
-    assert!(built.stderr.contains("-p 0.006"), "{}", built.stderr);
+    sandbox.feed(&format!("build f -n 20k -p 0.006 {kind}"), addresses(0..10_000)).ok();
+    sandbox.feed(&format!("build g -n 20k -p 0.006 {kind}"), addresses(10_000..21_000)).ok();
+    sandbox.feed(&format!("add f {kind}"), addresses(10_000..19_000)).ok();
+    sandbox.feed(&format!("add f {kind}"), addresses(19_000..21_000)).fails("give -p");
+    sandbox.run(&format!("merge out f g {kind}")).fails("give -p");
+    sandbox.feed(&format!("add f -p 0.006 {kind}"), addresses(19_000..20_000)).ok();
     sandbox.feed(&format!("add f -p 0.006 {kind}"), addresses(20_000..21_000)).fails("is full");
     sandbox.feed(&format!("add f -p 5% {kind}"), addresses(20_000..28_000)).ok();
     sandbox.run("add f -p 5% --format dcso -k x").fails("only for --format guava");
@@ -89,7 +96,7 @@ fn a_rate_that_guava_does_not_record_can_be_named() {
 
 #[test]
 fn like_filters_merge_while_the_union_fits() {
-    for kind in KINDS {
+    for (kind, filling) in KINDS.into_iter().zip(FILLING) {
         let sandbox = Sandbox::new();
         for (name, numbers) in [("a", 0..600), ("b", 400..900), ("c", 2000..2900)] {
             sandbox.feed(&format!("build {name} -n 1000 {kind}"), addresses(numbers)).ok();
@@ -101,9 +108,9 @@ fn like_filters_merge_while_the_union_fits() {
         };
         sandbox.run(&format!("merge both a b --intersect {kind}")).ok();
         assert!(count("both", 400..600) == 200 && count("both", 0..900) < 210);
-        sandbox.run(&format!("merge a a b {kind}")).ok();
+        sandbox.run(&format!("merge a a b {filling}")).ok();
         assert_eq!(count("a", 0..900), 900);
-        sandbox.run(&format!("merge out a c {kind}")).fails("would break the rate");
+        sandbox.run(&format!("merge out a c {filling}")).fails("would break the rate");
         sandbox.run(&format!("merge out a small {kind}")).fails("the filters differ in");
     }
 }
@@ -173,6 +180,8 @@ fn a_cut_file_or_an_absurd_header_is_an_error() {
     for name in ["f", "f.gz"] {
         sandbox.feed(&format!("build {name} --format dcso"), addresses(0..100)).ok();
         sandbox.write("cut", sandbox.read(name).split_last().unwrap().1);
-        sandbox.run("check cut -k x --format dcso").fails("cut: ");
+        sandbox.run("check cut -k x --format dcso").fails("is cut short");
     }
+    sandbox.write("object", b"\xac\xed\x00\x05sr\x00");
+    sandbox.run("info object --format guava").fails("not what writeTo writes");
 }

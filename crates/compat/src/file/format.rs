@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 
 use bloomline::{Key, KeyRef, Result};
+use bytemuck::Pod;
 
 use crate::{Extent, value};
 
@@ -33,7 +34,7 @@ pub trait Encoding: Copy + Debug + PartialEq + Send + Sync + 'static {
 
 /// The shape of an array, and the header that stands before it in a file.
 pub trait Format:
-    Extent<Cursor: Default + Ord + Send> + Clone + Debug + Send + Sync + 'static
+    Extent<Cursor: Default + Pod + Send> + Clone + Debug + Send + Sync + 'static
 {
     /// How keys become bytes, which the file does not record.
     type Codec: Encoding<Hash = Self::Cursor>;
@@ -43,6 +44,9 @@ pub trait Format:
 
     /// Whether the header holds [`Load::count`].
     const HAS_COUNT: bool;
+
+    /// Whether the header holds [`Load::rate`].
+    const HAS_RATE: bool;
 
     /// Whether the user's own data may follow the array.
     const HAS_TRAILER: bool;

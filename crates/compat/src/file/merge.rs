@@ -12,7 +12,7 @@ impl<F: Format> Filter<F> {
         let ones = self.ones_with(other, |a, b| a | b)?;
         let (gauge, capacity) = (self.bitmap.shape().gauge(), self.load.capacity);
         let sum = ours.saturating_add(theirs);
-        if !(F::HAS_COUNT && sum <= capacity) && ones > gauge.most_ones(capacity) {
+        if ones > self.most_ones(F::HAS_COUNT && sum <= capacity) {
             let needed = gauge.keys(ones).max(capacity + 1);
             return Err(Error::UnionTooLarge { capacity, needed });
         }

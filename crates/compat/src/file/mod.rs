@@ -1,6 +1,7 @@
 //! A filter of fixed size in another program's file: what [`guava`](crate::guava) and
 //! [`dcso`](crate::dcso) share.
 
+mod collect;
 mod format;
 mod merge;
 
@@ -10,6 +11,7 @@ use bloomline::engine::classic;
 use bloomline::{Error, Key, Result};
 
 use crate::{Bitmap, sound};
+pub use collect::Collector;
 pub use format::{Encoding, Format, Load};
 
 /// Keys hashed at a time.
@@ -22,6 +24,7 @@ pub struct Filter<F: Format> {
     pub(crate) bitmap: Bitmap<F>,
     codec: F::Codec,
     pub(crate) load: Load,
+    pub(crate) knows_rate: bool,
     /// The set bits, once an add has needed to know.
     ones: Option<u64>,
     pub(crate) trailer: Vec<u8>,
@@ -32,7 +35,7 @@ impl<F: Format> Filter<F> {
     pub fn new(codec: F::Codec, capacity: u64, rate: f64) -> Result<Self> {
         let bitmap = Bitmap::zeroed(F::sized(capacity, rate)?)?;
         let load = Load { capacity, rate, count: 0 };
-        Ok(Self { bitmap, codec, load, ones: Some(0), trailer: Vec::new() })
+        Ok(Self { bitmap, codec, load, knows_rate: true, ones: Some(0), trailer: Vec::new() })
     }
 
     /// Reads to the end of `reader`. These formats have no checksum: a file that is cut short or
@@ -54,7 +57,7 @@ impl<F: Format> Filter<F> {
         let mut trailer = Vec::new();
         reader.take(if F::HAS_TRAILER { u64::MAX } else { 1 }).read_to_end(&mut trailer)?;
         sound(F::HAS_TRAILER || trailer.is_empty(), "it is longer than its header says")?;
-        Ok(Self { bitmap: bitmap?, codec, load, ones: None, trailer })
+        Ok(Self { bitmap: bitmap?, codec, load, knows_rate: F::HAS_RATE, ones: None, trailer })
     }
 
     /// Writes the file. [`bloomline::Lock::replace`] makes that safe against crashes.
@@ -72,6 +75,12 @@ impl<F: Format> Filter<F> {
     /// The capacity, rate and count.
     pub fn load(&self) -> Load {
         self.load
+    }
+
+    /// False if the file does not record its rate, and [`load`](Self::load) holds the strictest
+    /// that it can have been made for.
+    pub fn knows_rate(&self) -> bool {
+        self.knows_rate
     }
 
     /// The array, and through it m, k and the fill.
@@ -116,11 +125,7 @@ impl<F: Format> Filter<F> {
     /// [`insert_many`](Self::insert_many) for hashes from this filter's [codec](Self::codec).
     pub fn insert_hashed(&mut self, hashes: &[F::Cursor]) -> Result<usize> {
         let gauge = self.bitmap.shape().gauge();
-        // A stored count is the better judge, as FNV spreads related keys more evenly than chance.
-        // The bits still decide at loose rates, where many keys go uncounted as false positives.
-        let capacity = self.load.capacity;
-        let slack = if F::HAS_COUNT { capacity.isqrt() + capacity / 200 } else { 0 };
-        let most_ones = gauge.most_ones(capacity + slack);
+        let (capacity, most_ones) = (self.load.capacity, self.most_ones(F::HAS_COUNT));
         let ones = self.ones.get_or_insert_with(|| self.bitmap.ones());
         let (mut done, mut added, mut new) = (0, 0, [false; BATCH]);
         while let Some(&hash) = hashes.get(done) {
@@ -140,6 +145,18 @@ impl<F: Format> Filter<F> {
             (done, added) = (done + len, added + count);
         }
         Ok(added)
+    }
+
+    /// The most bits that may be set. `is_counted` says that a count also keeps the capacity.
+    fn most_ones(&self, is_counted: bool) -> u64 {
+        let (gauge, capacity) = (self.bitmap.shape().gauge(), self.load.capacity);
+        if !self.knows_rate {
+            return gauge.ones_at(self.load.rate);
+        }
+        // A count is the better judge, as FNV spreads related keys more evenly than chance. The
+        // bits still decide at loose rates, where many keys go uncounted as false positives.
+        let slack = if is_counted { capacity.isqrt() + capacity / 200 } else { 0 };
+        gauge.most_ones(capacity + slack)
     }
 }
 

@@ -1,5 +1,4 @@
 use bloomline::Error;
-use bloomline::engine::classic::Scheme;
 use bloomline_compat::dcso::{self, Bytes, Dcso};
 use bloomline_compat::file::{Encoding, Filter, Format};
 use bloomline_compat::guava::{self, Codec, Guava};
@@ -38,7 +37,8 @@ fn files_and_answers_are_guavas_under_both_strategies() {
             let name = format!("guava/{codec}-s{strategy}");
             let mut empty = written(&guava::Filter::new(codec, 300, 0.03).unwrap());
             empty[0] = strategy;
-            let mut filter = guava::Filter::read(codec, &empty[..]).unwrap();
+            let mut filter =
+                guava::Filter::read(codec, &empty[..]).unwrap().with_rate(0.03).unwrap();
             filter.insert_many(&keys).unwrap();
             assert_eq!(written(&filter), vectors::bytes(&format!("{name}.bin")), "{name}");
             assert_eq!(answers(&filter, &probes), vectors::answers(&name), "{name}");
@@ -90,11 +90,18 @@ fn sizes_are_those_of_the_real_programs() {
 
 #[test]
 fn a_reopened_filter_takes_its_capacity_and_then_keeps_its_rate() {
-    fn check<F: Format>(codec: F::Codec, capacity: u64, rate: f64) {
-        let empty = written(&Filter::<F>::new(codec, capacity, rate).unwrap());
-        let mut filter = Filter::<F>::read(codec, &empty[..]).unwrap();
+    fn check<F: Format>(
+        codec: F::Codec,
+        capacity: u64,
+        rate: f64,
+        with_rate: fn(Filter<F>, f64) -> bloomline::Result<Filter<F>>,
+    ) {
+        let reopened = |filter: &Filter<F>| {
+            with_rate(Filter::read(codec, &written(filter)[..]).unwrap(), rate).unwrap()
+        };
+        let mut filter = reopened(&Filter::new(codec, capacity, rate).unwrap());
         filter.insert_many(&numbers(0..capacity)).unwrap();
-        let mut filter = Filter::<F>::read(codec, &written(&filter)[..]).unwrap();
+        let mut filter = reopened(&filter);
         let refused = filter.insert_many(&numbers(0..2 * capacity + 100)).unwrap_err();
         assert!(refused.key_index().unwrap() as u64 >= capacity);
         assert_eq!(filter.insert_many(&numbers(0..capacity)).unwrap(), 0);
@@ -104,19 +111,38 @@ fn a_reopened_filter_takes_its_capacity_and_then_keeps_its_rate() {
     }
     for capacity in [1, 2, 10, 100, 1000, 50_000] {
         for rate in [0.1, 0.03, 0.01, 0.001, 1e-6] {
-            check::<Guava>(Codec::Utf8, capacity, rate);
-            check::<Dcso>(Bytes, capacity, rate);
+            check::<Guava>(Codec::Utf8, capacity, rate, Filter::with_rate);
+            check::<Dcso>(Bytes, capacity, rate, |filter, _| Ok(filter));
         }
     }
 }
 
 #[test]
-fn every_k_in_a_guava_header_stands_for_a_rate() {
-    for hashes in 1..=255 {
-        let (_, load) = Guava::decode(&[1, hashes, 0, 0, 1, 0]).unwrap();
-        let sized = Guava::sized(load.capacity, load.rate).unwrap();
-        assert!(sized.hashes() == u32::from(hashes) && sized.bits() <= 256 * 64);
+fn a_guava_file_of_unknown_rate_never_passes_the_rate_it_was_made_for() {
+    for capacity in [1, 10, 100, 5000] {
+        for rate in [0.9, 0.36, 0.1, 0.03, 0.0221, 0.01, 0.006, 0.00553, 0.001, 7e-7, 1e-70] {
+            let Ok(empty) = guava::Filter::new(Codec::Utf8, capacity, rate) else { continue };
+            let mut filter = guava::Filter::read(Codec::Utf8, &written(&empty)[..]).unwrap();
+            let refused = filter.insert_many(&numbers(0..2 * capacity + 200)).unwrap_err();
+            let bitmap = filter.bitmap();
+            let reached = bitmap.shape().gauge().rate(bitmap.ones());
+            assert!(reached <= rate, "{reached} for {capacity} at {rate}");
+            let taken = refused.key_index().unwrap();
+            assert!(capacity < 5000 || rate > 0.01 || taken > 4300, "{taken} at {rate}");
+        }
     }
+}
+
+#[test]
+fn a_union_does_not_believe_a_count_that_the_bits_contradict() {
+    let [mut ours, theirs] = [0..1000, 1000..2000].map(|range| {
+        let mut filter = dcso::Filter::new(Bytes, 1000, 0.01).unwrap();
+        filter.insert_many(&numbers(range)).unwrap();
+        let mut file = written(&filter);
+        file[40..48].fill(0);
+        dcso::Filter::read(Bytes, &file[..]).unwrap()
+    });
+    assert!(matches!(ours.union_with(&theirs), Err(Error::UnionTooLarge { .. })));
 }
 
 #[test]
