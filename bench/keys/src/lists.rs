@@ -50,6 +50,17 @@ pub(crate) fn ip_blocklist(number: u64, out: &mut Vec<u8>) {
     if number < MEMBERS { ip(number, out) } else { range(number, out) }
 }
 
+/// An address at one of a million domains, so that a batch seldom has one twice.
+pub(crate) fn scattered(number: u64, out: &mut Vec<u8>) {
+    address(number, out);
+    out.truncate(out.iter().rposition(|&byte| byte == b'@').unwrap());
+    write!(out, "@s{}.com", integer(!number) % 1_000_000).unwrap();
+}
+
+pub(crate) fn scattered_blocklist(number: u64, out: &mut Vec<u8>) {
+    if number < MEMBERS { scattered(number, out) } else { blocklist(number, out) }
+}
+
 /// Of a hundred, 20 have a capital, 19 a name and one a name outside ASCII.
 pub(crate) fn sender(number: u64, out: &mut Vec<u8>) {
     let (start, kind) = (out.len(), integer(!number) % 100);

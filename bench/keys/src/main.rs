@@ -25,6 +25,7 @@ struct Case {
 
 fn cases(part: &str) -> Vec<Case> {
     let addresses: (_, Writer) = ("addresses", keys::address);
+    let scattered: (_, Writer) = ("scattered", lists::scattered);
     let (urls, blocklist): ((_, Writer), (_, Writer)) =
         (("urls", keys::url), ("blocklist", lists::blocklist));
     let lines =
@@ -44,6 +45,13 @@ fn cases(part: &str) -> Vec<Case> {
                 "mail",
                 blocklist,
                 ("senders", lists::sender),
+            ),
+            lines("scattered addresses", "exact", scattered, scattered),
+            lines(
+                "scattered addresses, with domains and ranges listed",
+                "mail",
+                ("scattered-blocklist", lists::scattered_blocklist),
+                scattered,
             ),
             lines("IPv4 addresses", "exact", ("ips", lists::ip), ("ips", lists::ip)),
             lines(

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use crate::batch::{CHUNK, count, hash_all, places};
 use crate::hash::{Digest, hash};
 use crate::layer::Layer;
-use crate::rule::{Class, Entry};
+use crate::rule::{Class, Entry, Matches};
 use crate::{Filter, Key, KeyRef, KeyRule};
 
 impl Filter {
@@ -109,26 +109,26 @@ impl Filter {
 
     /// As [`probe_exact`](Self::probe_exact), where a key matches any number of entries.
     fn probe_matches<K: Key>(&self, now: u64, keys: &[K], answers: &mut [bool]) -> Vec<usize> {
-        let (rule, seed) = (self.hasher().rule(), self.hasher().seed());
-        let mut probes =
-            Class::ALL.map(|_| (Vec::with_capacity(keys.len()), Vec::with_capacity(keys.len())));
-        let mut scratch = Vec::new();
-        for (at, key) in keys.iter().enumerate() {
-            rule.matches(key.as_key(), &self.levels, &mut scratch, |entry| {
-                let (owners, hashes) = &mut probes[entry.class() as usize];
-                owners.push(at);
-                hashes.push(hash(entry.key, seed));
-            });
-        }
+        let matches = Matches::of(self.hasher(), &self.levels, keys);
+        let (mut is_suspect, mut held) = (vec![false; keys.len()], Vec::new());
         answers.fill(false);
-        let mut suspects = Vec::new();
-        for (class, (owners, hashes)) in Class::ALL.into_iter().zip(probes) {
-            let mut held = vec![false; hashes.len()];
-            self.probe_hashes(now, class, &hashes, &mut held);
-            owners.iter().zip(held).for_each(|(&at, held)| answers[at] |= held);
-            suspects.extend(self.exceptions.suspects(&hashes).into_iter().map(|at| owners[at]));
+        // Groups come first, so that no key is given the answer for another's own entry.
+        for class in [Class::Group, Class::Key] {
+            matches.each(class, |owners, hashes| {
+                held.resize(hashes.len(), false);
+                self.probe_hashes(now, class, hashes, &mut held);
+                let owner = |at: usize| usize::from(owners[at]);
+                places(&held, true).into_iter().for_each(|at| answers[owner(at)] = true);
+                for at in self.exceptions.suspects(hashes) {
+                    is_suspect[owner(at)] = true;
+                }
+            });
+            if class == Class::Group {
+                matches.share(answers);
+                matches.share(&mut is_suspect);
+            }
         }
-        suspects
+        places(&is_suspect, true)
     }
 
     fn probe_hashes(&self, now: u64, class: Class, hashes: &[u64], held: &mut [bool]) {

@@ -9,6 +9,7 @@ mod idn;
 mod int;
 #[cfg(feature = "mail")]
 mod mail;
+mod matches;
 #[cfg(any(feature = "text", feature = "url"))]
 mod scan;
 #[cfg(feature = "text")]
@@ -20,6 +21,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use self::entry::{Class, Entry, Level, Levels, MAX_GROUP_PROBES};
+pub(crate) use self::matches::Matches;
 use crate::key::OwnedKey;
 use crate::settings::by_name;
 use crate::{Error, Key, KeyRef, Result};

@@ -28,27 +28,46 @@ pub(super) fn masks<S: Simd, const N: usize>(
     classify: impl Fn(u8x16<S>) -> [mask8x16<S>; N],
 ) -> [u64; N] {
     let mut masks = [0; N];
-    let mut add = |run: &[u8], start: usize, kept: u64| {
-        let classes = classify(u8x16::from_slice(simd, run));
-        for (mask, class) in masks.iter_mut().zip(classes) {
-            *mask |= (class.to_bitmask() & kept) << start;
-        }
-    };
     let Some(last) = bytes.len().checked_sub(16) else {
-        let mut padded = [0; 16];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        add(&padded, 0, (1 << bytes.len()) - 1);
-        return masks;
+        let classes = classify(u8x16::from_slice(simd, &padded(bytes).to_le_bytes()));
+        add(&mut masks, classes, 0);
+        return masks.map(|mask| mask & ((1 << bytes.len()) - 1));
     };
-    // Runs overlap where the key ends, which spares a branch on its exact length.
-    let mut add_at = |start: usize| add(&bytes[start.min(last)..][..16], start.min(last), !0);
-    add_at(0);
-    add_at(16);
+    // Runs overlap where the key ends, which spares a branch on its exact length. A closure for
+    // this would not always be inlined.
+    macro_rules! add_at {
+        ($($start:literal),*) => {$(
+            let start = last.min($start);
+            add(&mut masks, classify(u8x16::from_slice(simd, &bytes[start..][..16])), start);
+        )*};
+    }
+    add_at!(0, 16);
     if last > 16 {
-        add_at(32);
-        add_at(48);
+        add_at!(32, 48);
     }
     masks
+}
+
+#[inline(always)]
+fn add<S: Simd, const N: usize>(masks: &mut [u64; N], classes: [mask8x16<S>; N], start: usize) {
+    for (mask, class) in masks.iter_mut().zip(classes) {
+        *mask |= class.to_bitmask() << start;
+    }
+}
+
+/// Under 16 bytes and then zeros, by overlapping loads. A copy would cost a call and a stall.
+#[inline(always)]
+fn padded(bytes: &[u8]) -> u128 {
+    let len = bytes.len();
+    if let Some((&first, &last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        let [first, last] = [first, last].map(u64::from_le_bytes).map(u128::from);
+        first | last << (8 * (len - 8))
+    } else if let Some((&first, &last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        let [first, last] = [first, last].map(u32::from_le_bytes).map(u64::from);
+        (first | last << (8 * (len - 4))).into()
+    } else {
+        bytes.iter().rfold(0, |all, &byte| all << 8 | u128::from(byte))
+    }
 }
 
 /// The lanes from `first` to `last`.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u8x16};
 use icu_casemap::CaseMapper;
 use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
 use icu_properties::CodePointSetData;
@@ -58,11 +58,27 @@ fn classes<S: Simd>(simd: S, bytes: &[u8]) -> [u64; 2] {
     all
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn lower_case<'a>(ascii: &[u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
-    scratch.clear();
-    scratch.extend(ascii.iter().map(u8::to_ascii_lowercase));
-    scratch
+    if scratch.len() < ascii.len() {
+        scratch.resize(ascii.len(), 0);
+    }
+    let lower = &mut scratch[..ascii.len()];
+    let Some(last) = ascii.len().checked_sub(16) else {
+        lower.iter_mut().zip(ascii).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
+        return lower;
+    };
+    // Whole vectors, which overlap where the key ends.
+    for start in (0..last).step_by(16).chain([last]) {
+        with_baseline!(simd => lower_run(simd, &ascii[start..][..16], &mut lower[start..][..16]));
+    }
+    lower
+}
+
+#[inline(always)]
+fn lower_run<S: Simd>(simd: S, ascii: &[u8], lower: &mut [u8]) {
+    let run = u8x16::from_slice(simd, ascii);
+    within(run, b'A', b'Z').select(run | 0x20, run).store_slice(lower);
 }
 
 /// [`in_full`], spared where lowering ASCII capitals is all that it would do.

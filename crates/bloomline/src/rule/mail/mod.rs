@@ -2,6 +2,7 @@
 //!
 //! An address or a domain is stored as lower-case text, with the domain in its ASCII form.
 
+mod batch;
 mod network;
 mod plain;
 mod syntax;
@@ -10,6 +11,8 @@ use std::borrow::Cow;
 
 use ipnet::IpNet;
 
+pub(super) use self::batch::gather;
+pub(super) use self::network::{v4_hashes, v4_prefixes};
 use self::plain::Plain;
 use self::syntax::Parsed;
 use super::{Entry, Level, Levels, Reason};
@@ -30,16 +33,11 @@ pub(super) fn matches(
     mut visit: impl FnMut(Entry<'_>),
 ) {
     let Some(plain) = Plain::parse(bytes) else { return matches_in_full(bytes, levels, visit) };
-    let (text, mut labels) = (plain.normal(scratch), plain.labels);
+    let text = plain.normal(scratch);
     if plain.is_address {
         visit(Entry::key(KeyRef::Bytes(text)));
     }
-    let starts = std::iter::from_fn(|| {
-        let last = labels.checked_ilog2()?;
-        labels ^= 1 << last;
-        Some(last as usize)
-    });
-    visit_domains(text, starts, levels, visit);
+    visit_domains(text, plain.label_starts(), levels, visit);
 }
 
 /// The text of a stored entry.

@@ -1,15 +1,19 @@
 //! IP addresses and ranges. Each is stored as [`MARK`], the prefix length, and the octets.
 
-use std::hint::select_unpredictable;
 use std::net::{IpAddr, Ipv4Addr};
 
+use fearless_simd::prelude::*;
 use ipnet::IpNet;
 
 use crate::KeyRef;
-use crate::rule::{Entry, Level, Levels};
+use crate::batch::hash_all;
+use crate::hash::hash;
+use crate::rule::scan::{masks, with_baseline, within};
+use crate::rule::{Class, Entry, Level, Levels};
 
 /// No UTF-8 has this byte.
 const MARK: u8 = 0xff;
+const V4_BYTES: usize = 6;
 /// Levels below this count a domain's labels; the rest are prefix lengths.
 const FIRST_V4_LEVEL: Level = 128;
 const FIRST_V6_LEVEL: Level = FIRST_V4_LEVEL + 32;
@@ -37,22 +41,41 @@ fn address(text: &[u8]) -> Option<IpAddr> {
 
 /// Unlike the standard library, this takes leading zeros. Lists pad with them, and RFC 5321 reads
 /// them as decimal. The octets' lengths are unpredictable, so nothing here branches on them.
-#[inline]
+#[inline(always)]
 pub(super) fn v4(text: &[u8]) -> Option<Ipv4Addr> {
     if !(7..=15).contains(&text.len()) {
         return None;
     }
-    let (mut bits, mut octet, mut digits, mut dots, mut is_bad) = (0, 0u32, 0, 0, false);
-    for &byte in text {
-        let (digit, is_dot) = (u32::from(byte.wrapping_sub(b'0')), byte == b'.');
-        bits = select_unpredictable(is_dot, bits << 8 | octet, bits);
-        is_bad |= select_unpredictable(is_dot, digits == 0, digit > 9);
-        octet = select_unpredictable(is_dot, 0, octet.wrapping_mul(10).wrapping_add(digit));
-        digits = select_unpredictable(is_dot, 0, digits + 1);
-        is_bad |= (octet > 255) | (digits > 3);
-        dots += u32::from(is_dot);
+    let [digits, dots] = with_baseline!(simd => digits_and_dots(simd, text));
+    let mut ends = dots | 1 << text.len();
+    let is_valid = (ends == digits << 1 & !digits)
+        & (digits | dots == (1 << text.len()) - 1)
+        & (digits & digits >> 1 & digits >> 2 & digits >> 3 == 0)
+        & (dots.count_ones() == 3);
+    if !is_valid {
+        return None;
     }
-    (!is_bad && dots == 3 && digits > 0).then(|| Ipv4Addr::from(bits << 8 | octet))
+    let (mut bits, mut all, mut start) = (0, 0, 0);
+    for _ in 0..4 {
+        let end = ends.trailing_zeros() as usize;
+        let from = start.min(text.len() - 4);
+        let four = u32::from_le_bytes(*text[from..].first_chunk()?) >> (8 * (start - from));
+        // Hundreds, tens and units, a byte each.
+        let digits = four << (32 - 8 * (end - start)) >> 8 & 0x0f_0f0f;
+        let octet = (digits & 0xff) * 100 + ((digits >> 8).wrapping_mul(0x0a01) >> 8 & 0xff);
+        (bits, all, start, ends) = (bits << 8 | octet, all | octet, end + 1, ends & (ends - 1));
+    }
+    (all < 256).then(|| Ipv4Addr::from(bits))
+}
+
+#[inline(always)]
+fn digits_and_dots<S: Simd>(simd: S, text: &[u8]) -> [u64; 2] {
+    masks(
+        simd,
+        text,
+        #[inline(always)]
+        |run| [within(run, b'0', b'9'), run.simd_eq(b'.')],
+    )
 }
 
 fn decimal(digits: &[u8]) -> Option<u8> {
@@ -68,10 +91,7 @@ pub(super) fn with_entry<T>(network: IpNet, take: impl FnOnce(&[u8], Option<Leve
     let level = |first| (prefix < network.max_prefix_len()).then(|| first + Level::from(prefix));
     match network {
         IpNet::V4(network) => {
-            // One store, which the hash can read back at once.
-            let first = u64::from(network.addr().to_bits()) & !0 << (32 - prefix);
-            let stored = u64::from(MARK) << 56 | u64::from(prefix) << 48 | first << 16;
-            take(&stored.to_be_bytes()[..6], level(FIRST_V4_LEVEL))
+            take(&v4_entry(network.addr().to_bits(), prefix)[..V4_BYTES], level(FIRST_V4_LEVEL))
         }
         IpNet::V6(network) => {
             let mut stored = [MARK; 18];
@@ -80,6 +100,30 @@ pub(super) fn with_entry<T>(network: IpNet, take: impl FnOnce(&[u8], Option<Leve
             take(&stored, level(FIRST_V6_LEVEL))
         }
     }
+}
+
+/// The entry is the first [`V4_BYTES`]. They are one store, which the hash can read back at once.
+#[inline(always)]
+fn v4_entry(address: u32, prefix: u8) -> [u8; 8] {
+    let first = address & (!0u64 << (32 - prefix)) as u32;
+    (u64::from(MARK) | u64::from(prefix) << 8 | u64::from(first.swap_bytes()) << 16).to_le_bytes()
+}
+
+/// The prefix lengths at which an IPv4 address has an entry of this class to probe.
+pub(in crate::rule) fn v4_prefixes(class: Class, levels: &Levels) -> impl Iterator<Item = u8> {
+    (0..=32).filter(move |&prefix| match class {
+        Class::Key => prefix == 32,
+        Class::Group => prefix < 32 && levels.contains(FIRST_V4_LEVEL + Level::from(prefix)),
+    })
+}
+
+/// The hash of each address's entry at one prefix length.
+pub(in crate::rule) fn v4_hashes(addresses: &[u32], prefix: u8, seed: u64) -> Vec<u64> {
+    hash_all(
+        addresses,
+        #[inline(always)]
+        move |&address| hash(KeyRef::Bytes(&v4_entry(address, prefix)[..V4_BYTES]), seed),
+    )
 }
 
 /// Visits the network's own entry and the ranges around it.

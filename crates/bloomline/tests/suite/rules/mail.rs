@@ -205,6 +205,27 @@ fn the_allow_list_takes_domains_and_ranges_and_is_asked_first() {
 }
 
 #[test]
+fn keys_that_share_a_domain_or_a_range_keep_their_own_answers_in_a_batch() {
+    let domain = |n: u32| format!("{}d{}.example", "mail-hub.".repeat(n as usize % 3), n / 3);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut key = |kind| match (kind, rng.u32(..600), rng.u32(..4)) {
+        (0, n, name) => format!("{}b{name}@{}", ["", "Mr.Bo"][n as usize % 2], domain(n)),
+        (1, n, _) => domain(n),
+        (2, n, host) => Ipv4Addr::from(n << 20 | host << 7).to_string(),
+        (_, n, wider) => format!("{}/{}", Ipv4Addr::from(n << 20), 31 - 6 * wider),
+    };
+    let list: Vec<String> = (0..600).map(|n| key([0, 0, 0, 1, 2, 3][n % 6])).collect();
+    let mut filter = mail().seed(7).build_from(&list).unwrap();
+    for n in 0..200 {
+        _ = if n % 5 < 3 { filter.allow(key(n % 4)) } else { filter.remove(&list[n]) };
+    }
+    let keys: Vec<String> = (0..10_000).map(|n| key(n % 4)).collect();
+    let singly: Vec<bool> = keys.iter().map(|key| filter.contains(key)).collect();
+    assert!((1000..9000).contains(&hits(&filter, &keys)));
+    assert!(answers(&filter, &keys) == singly);
+}
+
+#[test]
 fn an_address_outlives_the_removal_of_its_domain_and_a_rebuild() {
     let mut filter = mail().build_from(&LIST).unwrap();
     assert!(filter.insert("ann@spam.example").unwrap() && filter.insert("192.0.2.1").unwrap());
