@@ -46,14 +46,13 @@ impl Splitter {
     pub(super) fn split<'a>(&self, chunk: &'a Chunk, unescaped: &'a mut Vec<u8>) -> Batch<'a> {
         let text = chunk.text();
         let mut records = Records::new(text, unescaped, self.purpose);
-        let mut has_field = None;
-        match (&chunk.table, &self.field) {
-            (Some(table), _) => table.read(&mut records, chunk.starts_list),
-            (_, Some(field)) => has_field = super::json::read(&mut records, field),
+        let (lines, has_field) = match (&chunk.table, &self.field) {
+            (Some(table), _) => (table.read(&mut records, chunk.starts_list), None),
+            (_, Some(field)) => (count_lines(text), super::json::read(&mut records, field)),
             _ => return self.split_lines(chunk),
-        }
+        };
         let (keys, records, skipped, fault) = records.finish(self.rule);
-        let (name, lines) = (&*chunk.name, count_lines(text));
+        let name = &*chunk.name;
         Batch { keys, text, records, name, lines, skipped, fault, has_field, ticket: None }
     }
 
@@ -176,7 +175,7 @@ pub(crate) fn count_lines(text: &[u8]) -> u64 {
 /// Appends what `of` makes of each set bit's place. Stopping at the last would mispredict, so this
 /// writes `N` at a time, of which it keeps the real ones. The others' place is 64.
 #[inline(always)]
-pub(super) fn push_each<const N: usize>(
+pub(crate) fn push_each<const N: usize>(
     list: &mut Vec<u32>,
     mut bits: u64,
     of: impl Fn(u32) -> u32,

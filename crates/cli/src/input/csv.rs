@@ -18,6 +18,8 @@ pub(super) struct Cells {
     pub(super) last_cells: Vec<u32>,
     /// The first byte that follows a closing quote within its cell.
     pub(super) after_quote: Option<usize>,
+    /// All line feeds, within quotes or not.
+    pub(super) lines: u64,
     /// Whether any quote does not merely enclose a cell.
     has_inner_quotes: bool,
 }
@@ -27,15 +29,27 @@ struct Run {
     start: u32,
     ends: u64,
     feeds: u64,
+    lines: u32,
     after_quotes: u64,
     has_inner_quotes: bool,
 }
 
 impl Cells {
     pub(super) fn of(text: &[u8], delimiter: u8) -> Self {
+        dispatch!(Level::new(), simd => Self::with(simd, text, delimiter))
+    }
+
+    #[inline(always)]
+    fn with<S: Simd>(simd: S, text: &[u8], delimiter: u8) -> Self {
         let [ends, last_cells] = [8, 24].map(|bytes| Vec::with_capacity(text.len() / bytes));
         let mut cells = Self { ends, last_cells, ..Self::default() };
-        dispatch!(Level::new(), simd => scan(simd, text, delimiter, #[inline(always)] |run| cells.add(&run)));
+        scan(
+            simd,
+            text,
+            delimiter,
+            #[inline(always)]
+            |run| cells.add(&run),
+        );
         cells
     }
 
@@ -45,6 +59,7 @@ impl Cells {
         let cells_to = |feed: u32| before + (run.ends & ((1 << (feed % 64)) - 1)).count_ones();
         push_each::<8>(&mut self.ends, run.ends, |at| run.start + at);
         push_each::<3>(&mut self.last_cells, run.feeds, cells_to);
+        self.lines += u64::from(run.lines);
         self.has_inner_quotes |= run.has_inner_quotes;
         if run.after_quotes != 0 {
             self.after_quote
@@ -86,11 +101,22 @@ pub(super) fn whole_records_len(text: &[u8], delimiter: u8) -> usize {
     if memchr::memchr(b'"', text).is_none() {
         return text.len();
     }
+    // No other thread can read meanwhile, so start near the end if possible. A lone quote that
+    // does not start a cell either closes one or is only a character: what follows is outside.
+    let is_outside = |&quote: &usize| {
+        quote > 0 && ![b'"', b'\n', delimiter].contains(&text[quote - 1]) && text[quote + 1] != b'"'
+    };
+    let outside = memchr::memrchr_iter(b'"', text).take(64).find(is_outside);
+    let from = |start: usize| Some(start + last_record_end(&text[start..], delimiter)?);
+    outside.and_then(|quote| from(quote + 1)).or_else(|| from(0)).unwrap_or(0)
+}
+
+fn last_record_end(text: &[u8], delimiter: u8) -> Option<usize> {
     let mut len = 0;
     dispatch!(Level::new(), simd => scan(simd, text, delimiter, #[inline(always)] |run| {
         len = if run.feeds == 0 { len } else { run.start + 64 - run.feeds.leading_zeros() };
     }));
-    len as usize
+    (len > 0).then_some(len as usize)
 }
 
 #[inline(always)]
@@ -99,14 +125,14 @@ fn scan<S: Simd>(simd: S, text: &[u8], delimiter: u8, mut take: impl FnMut(Run))
     let mut last = [b' '; 64];
     last[..rest.len()].copy_from_slice(rest);
     // What the last byte of the run before was. `was_inside` fills its word.
-    let (mut was_inside, mut was_end, mut was_quote) = (0, 1, 0);
+    let (mut was_inside, mut was_end, mut was_quote, mut was_padding) = (0, 1, 0, false);
     for (run, start) in runs.iter().chain([&last]).zip((0u32..).step_by(64)) {
         let run = u8x64::from_slice(simd, run);
         let feeds = run.simd_eq(b'\n').to_bitmask();
         let ends = run.simd_eq(delimiter).to_bitmask() | feeds;
         let mut quotes = run.simd_eq(b'"').to_bitmask();
         let (mut inside, mut after_quotes, mut has_inner_quotes) = (was_inside, 0, false);
-        if quotes | was_quote != 0 {
+        if quotes | was_quote != 0 || was_padding {
             loop {
                 inside = running_parity(quotes) ^ was_inside;
                 // As in 5" disk, a quote within a bare cell is only a character.
@@ -117,15 +143,22 @@ fn scan<S: Simd>(simd: S, text: &[u8], delimiter: u8, mut take: impl FnMut(Run))
                 has_inner_quotes = true;
                 quotes ^= 1 << strays.trailing_zeros();
             }
-            let blanks = (run.simd_eq(b'\r') | run.simd_eq(b' ')).to_bitmask();
             let after_closing = (quotes & !inside) << 1 | was_quote & !was_inside;
             has_inner_quotes |= after_closing & quotes != 0;
-            after_quotes = after_closing & !(ends | quotes | blanks);
+            after_quotes = after_closing & !(ends | quotes);
+            if after_quotes != 0 || was_padding {
+                let blanks = (run.simd_eq(b'\r') | run.simd_eq(b' ')).to_bitmask();
+                // The carry runs through any blanks, to the first byte after them.
+                (after_quotes, was_padding) =
+                    blanks.overflowing_add(after_quotes | u64::from(was_padding));
+                after_quotes &= !(ends | blanks);
+            }
         }
         take(Run {
             start,
             ends: ends & !inside,
             feeds: feeds & !inside,
+            lines: feeds.count_ones(),
             after_quotes,
             has_inner_quotes,
         });
@@ -190,7 +223,19 @@ mod tests {
             };
             assert_eq!(found.records().map(values).collect::<Vec<_>>(), expected);
             assert_eq!(found.after_quote, None);
-            assert_eq!(whole_records_len(&[text, b"a,\"b\n"].concat(), b','), text.len());
+            for open in ["", "a,\"b\n", "\"a\",\"b\n", "5\",\"b\"\"\n", "\"\n"] {
+                assert_eq!(whole_records_len(&[text, open.as_bytes()].concat(), b','), text.len());
+            }
+        }
+    }
+
+    #[test]
+    fn only_blanks_may_follow_a_closing_quote() {
+        for (len, blanks) in (0..70).flat_map(|len| [0, 1, 2, 130].map(|blanks| (len, blanks))) {
+            let cell = format!("\"{}\"{}", "a".repeat(len), " ".repeat(blanks));
+            let after = |rest| Cells::of(format!("{cell}{rest}\n").as_bytes(), b',').after_quote;
+            assert_eq!([after(""), after("\r"), after(", x")], [None; 3]);
+            assert_eq!([after("x"), after("x \"")], [Some(cell.len()); 2]);
         }
     }
 }

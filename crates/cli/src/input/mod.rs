@@ -21,7 +21,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use same_file::Handle;
 
 use self::batch::Splitter;
-pub(crate) use self::batch::{Batch, count_lines};
+pub(crate) use self::batch::{Batch, count_lines, push_each};
 use self::chunks::Chunks;
 pub(crate) use self::job::{Job, Refused, Turn};
 use self::table::{Column, Tables};

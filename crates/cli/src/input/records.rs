@@ -66,14 +66,15 @@ impl<'a> Records<'a> {
     }
 
     /// For a record whose key is empty or missing. There is nothing to store; to be printed, it
-    /// stands for itself, between bytes that no rule takes for text.
+    /// stands for itself, between bytes that no rule takes for text. The `<` keeps `mail` from
+    /// reading them as the name before an `<address>` in another column.
     pub(super) fn push_keyless(&mut self, record: Span, reason: impl Display) -> ControlFlow<()> {
         if self.purpose != Purpose::Print {
             return self
                 .refuse(record, format_args!("{reason}; --skip-invalid passes over such records"));
         }
         let whole = self.text[record.range()].trim_ascii_end();
-        self.push_copy(record, &[b"\xff", whole, b"\xff"].concat());
+        self.push_copy(record, &[&b"<\xff"[..], whole, b"\xff"].concat());
         ControlFlow::Continue(())
     }
 

@@ -218,9 +218,15 @@ fn top_rows(list: &str, text: &[u8], delimiter: u8) -> Vec<Row> {
 }
 
 impl Table {
-    pub(super) fn read(&self, records: &mut Records<'_>, starts_list: bool) {
+    /// Returns the number of lines.
+    pub(super) fn read(&self, records: &mut Records<'_>, starts_list: bool) -> u64 {
+        let cells = Cells::of(records.text, self.delimiter);
+        self.read_cells(records, &cells, starts_list);
+        cells.lines
+    }
+
+    fn read_cells(&self, records: &mut Records<'_>, cells: &Cells, starts_list: bool) {
         let text = records.text;
-        let cells = Cells::of(text, self.delimiter);
         let body_start = if starts_list { self.body_start } else { 0 };
         let after_quote = cells.after_quote.unwrap_or(usize::MAX);
         records.reserve(cells.last_cells.len());
@@ -241,7 +247,7 @@ impl Table {
                 && let Cow::Borrowed(key @ [_, ..]) = cells.value(text, start, ends, self.index)
             {
                 records.push(record, key);
-            } else if self.read_unusual(records, &cells, record, ends).is_break() {
+            } else if self.read_unusual(records, cells, record, ends).is_break() {
                 return;
             }
         }
@@ -250,6 +256,7 @@ impl Table {
         }
     }
 
+    #[cold]
     fn read_unusual(
         &self,
         records: &mut Records<'_>,

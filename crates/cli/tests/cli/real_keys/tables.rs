@@ -85,6 +85,7 @@ fn a_table_that_could_be_misread_is_refused_with_its_line() {
         ("k", "a,k\n1,2\ntotal\n", ":3: the header has 2"),
         ("k", "a,k\n1,2\n\"3,4\n5,6\n", ":3: a quote is not closed"),
         ("k", "a,k\n\"1,2\n\"3\",4\n", ":2: text follows a closing quote"),
+        ("k", "k,a\n1,\"x\n2,y\n3,5\" disk\n", ":2: text follows a closing quote"),
         ("k", "a,k\n1,\n", ":2: the key's cell is empty"),
         ("k", "a,k\r\"1\n\",2\r", ":1: some lines end in a carriage return"),
         ("3", "1,2\n", ":1: there is no column 3"),
@@ -110,6 +111,7 @@ fn a_record_without_a_key_is_counted_or_kept() {
     assert!(built.stderr.contains("skipped: 3"), "{built:?}");
     assert_eq!(sandbox.feed("check -v f --column k", table).ok(), "id,k\n1,\n2,\n2,\n");
     assert_eq!(sandbox.feed("dedupe --column k", table).ok(), "id,k\n1,\n2,\n3,x@spam.example\n");
+    sandbox.feed("check f --column k", "k,note\n,Eve <x@spam.example> #1\n").exits(1);
 }
 
 #[test]
