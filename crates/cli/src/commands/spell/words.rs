@@ -3,51 +3,48 @@
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use unicode_segmentation::UnicodeSegmentation;
 
-/// Unicode's words (UAX 29), also parted at the `.`, `:` and `_` that those may hold.
-pub(super) fn split(text: &str) -> Vec<&str> {
-    let mut words = Vec::with_capacity(text.len() / 4);
-    dispatch!(Level::new(), simd => split_with(simd, text, &mut words));
-    words
+use crate::input::push_each;
+
+/// The start and end of a run of ASCII letters and digits, apostrophes and other scripts.
+pub(super) type Run = [u32; 2];
+
+/// The starts and ends of the text's runs, in turn.
+pub(super) fn edges(text: &str) -> Vec<u32> {
+    dispatch!(Level::new(), simd => edges_with(simd, text))
 }
 
-/// Finds runs of ASCII letters and digits, apostrophes and other scripts. A run of the first two
-/// alone is a word as it stands.
 #[inline(always)]
-fn split_with<'a, S: Simd>(simd: S, text: &'a str, words: &mut Vec<&'a str>) {
+fn edges_with<S: Simd>(simd: S, text: &str) -> Vec<u32> {
     let (blocks, rest) = text.as_bytes().as_chunks::<64>();
     let mut last = [b' '; 64];
     last[..rest.len()].copy_from_slice(rest);
-    // `unusual_end` is past the last apostrophe or other script in earlier blocks.
-    let (mut start, mut was_inside, mut unusual_end) = (0, 0, 0);
-    for (block, offset) in blocks.iter().chain([&last]).zip((0..).step_by(64)) {
+    let (mut edges, mut was_inside) = (Vec::with_capacity(text.len() / 2), 0);
+    for (block, offset) in blocks.iter().chain([&last]).zip((0u32..).step_by(64)) {
         let block = u8x64::from_slice(simd, block);
         let plain = ((block | 0x20) - b'a').simd_lt(26) | (block - b'0').simd_lt(10);
-        let unusual = (block.simd_ge(0x80) | block.simd_eq(b'\'')).to_bitmask();
-        let inside = plain.to_bitmask() | unusual;
-        let before = inside << 1 | was_inside;
-        let (mut starts, mut ends) = (inside & !before, before & !inside);
-        let unusual_end_in = |bits: u64, earlier| match bits {
-            0 => earlier,
-            _ => offset + 64 - bits.leading_zeros() as usize,
-        };
-        let mut is_open = was_inside != 0;
-        while ends != 0 {
-            if !std::mem::take(&mut is_open) {
-                start = offset + starts.trailing_zeros() as usize;
-                starts &= starts - 1;
-            }
-            let run = &text[start..offset + ends.trailing_zeros() as usize];
-            match unusual_end_in(unusual & (ends ^ (ends - 1)), unusual_end) > start {
-                true => words.extend(run.unicode_words()),
-                false => words.push(run),
-            }
-            ends &= ends - 1;
-        }
-        if starts != 0 {
-            start = offset + starts.trailing_zeros() as usize;
-        }
-        (was_inside, unusual_end) = (inside >> 63, unusual_end_in(unusual, unusual_end));
+        let inside = (plain | block.simd_ge(0x80) | block.simd_eq(b'\'')).to_bitmask();
+        push_each::<26>(&mut edges, inside ^ (inside << 1 | was_inside), |at| offset + at);
+        was_inside = inside >> 63;
     }
+    edges
+}
+
+/// The runs' words: Unicode's (UAX 29), also parted at the `.`, `:` and `_` that those may hold.
+pub(super) fn split<'a>(text: &'a str, runs: &[Run]) -> Vec<&'a str> {
+    let mut words = Vec::with_capacity(runs.len());
+    let is_unusual = |byte: u8| (byte >= 0x80) | (byte == b'\'');
+    for &[start, end] in runs {
+        let (run, from_run) = (&text[start as usize..end as usize], &text[start as usize..]);
+        // A fixed length makes this one vector test, and a false alarm costs only time.
+        let is_plain = from_run.as_bytes().first_chunk::<16>().is_some_and(|sixteen| {
+            run.len() <= 16 && !sixteen.iter().fold(false, |any, &byte| any | is_unusual(byte))
+        });
+        match is_plain || !run.bytes().any(is_unusual) {
+            true => words.push(run),
+            false => words.extend(run.unicode_words()),
+        }
+    }
+    words
 }
 
 /// A single letter, or anything with a digit: 3rd, mp3.
@@ -61,25 +58,28 @@ pub(super) fn owner(word: &str) -> Option<&str> {
 }
 
 pub(super) fn is_in_token(c: char) -> bool {
-    !c.is_whitespace() && !"()<>[]\"“”—".contains(c)
+    !c.is_whitespace() && !matches!(c, '(' | ')' | '<' | '>' | '[' | ']' | '"' | '“' | '”' | '—')
 }
 
 pub(super) fn is_in_compound(c: char) -> bool {
-    c.is_alphanumeric() || "-'’".contains(c)
+    c.is_alphanumeric() || matches!(c, '-' | '\'' | '’')
 }
 
 /// Whether a token is a URL, an address, or the name of a host or a file. A capitalised word after
 /// a dot is a sentence that lacks its space.
 pub(super) fn is_locator(token: &str) -> bool {
-    let joins = |(at, mark): (usize, &str)| {
+    let joins = |at: usize, is_address: bool| {
         let mut after = token[at + 1..].chars();
         let first = after.next().filter(|c| c.is_alphanumeric());
         let starts_sentence =
             first.is_some_and(char::is_uppercase) && after.next().is_some_and(char::is_lowercase);
         first.is_some()
-            && (mark == "@" || token[..at].ends_with(char::is_alphanumeric) && !starts_sentence)
+            && (is_address || token[..at].ends_with(char::is_alphanumeric) && !starts_sentence)
     };
-    token.contains("://") || token.match_indices(['.', '@']).any(joins)
+    memchr::memchr3_iter(b'.', b'@', b':', token.as_bytes()).any(|at| match token.as_bytes()[at] {
+        b':' => token[at..].starts_with("://"),
+        mark => joins(at, mark == b'@'),
+    })
 }
 
 /// A test of the text around a word. It is remembered for the later words of the same stretch, so
@@ -92,11 +92,12 @@ pub(super) struct Around {
 
 impl Around {
     /// `word` is a part of `text`, after any that was tested before.
+    #[inline]
     pub(super) fn test(
         &mut self,
         text: &str,
         word: &str,
-        is_inside: fn(char) -> bool,
+        is_inside: impl Fn(char) -> bool + Copy,
         test: impl Fn(&str) -> bool,
     ) -> bool {
         let at = word.as_ptr().addr() - text.as_ptr().addr();
@@ -123,7 +124,8 @@ mod tests {
         for len in 0..3000 {
             let among = rng.usize(1..=parts.len());
             let text: String = (0..len % 200).map(|_| parts[rng.usize(..among)]).collect();
-            assert_eq!(split(&text), text.unicode_words().collect::<Vec<_>>(), "{text:?}");
+            let words = split(&text, edges(&text).as_chunks().0);
+            assert_eq!(words, text.unicode_words().collect::<Vec<_>>(), "{text:?}");
         }
     }
 }

@@ -32,9 +32,17 @@ fn lines_count_on_through_a_long_text_and_afresh_in_the_next() {
 }
 
 #[test]
+fn a_word_that_passed_for_its_surroundings_is_still_a_typo_elsewhere() {
+    let prose = "the hoity-toity zz@qq cat\n".repeat(100_000) + "toity zz cat the cat sat\n";
+    let expected = "standard input:100001:1: toity\nstandard input:100001:7: zz\n";
+    assert_eq!(with_words().feed("spell w", prose).exits(1), expected);
+}
+
+#[test]
 fn another_rule_or_encoding_is_refused() {
     let sandbox = with_words();
     sandbox.feed("spell w", b"the\n\nna\xefve\nthe\n").fails("standard input:3");
+    sandbox.feed("spell w", "t\0e\0h\0\n\0").fails("UTF-16");
     sandbox.feed("build exact", "the\n").ok();
     sandbox.feed("spell exact", "The\n").fails("--keys word");
 }
