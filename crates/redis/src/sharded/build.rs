@@ -93,7 +93,8 @@ impl Client {
     }
 
     async fn has_bf(&self, name: &str) -> Result<bool> {
-        match self.send::<()>(Request::command(name, on(name, "BF.EXISTS")).arg("")).await {
+        let unused = &format!("{name}:probe");
+        match self.send::<()>(Request::command(unused, on(unused, "BF.EXISTS")).arg("")).await {
             Err(Error::Node { cause, .. }) if cause.to_string().contains("unknown command") => {
                 Ok(false)
             }
