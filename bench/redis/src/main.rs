@@ -19,7 +19,7 @@ fn main() {
     if all || named("lists") {
         lists::race(harness::sizes(&[10_000_000])[0]);
     }
-    // It takes 12 GB, so it runs only when asked.
+    // It takes 4 GB of memory and 8 GB of disk, so it runs only when asked.
     if named("cluster") {
         cluster::build(harness::sizes(&[1_000_000_000])[0]);
     }

@@ -1,7 +1,5 @@
 //! What can be a key: text, bytes or an integer.
 
-mod entries;
-
 use std::borrow::Cow;
 
 /// A key as a filter sees it.

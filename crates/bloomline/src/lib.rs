@@ -47,6 +47,7 @@ compile_error!("bloomline maps its little-endian files into memory, so it needs 
 mod batch;
 mod builder;
 mod collect;
+mod entries;
 mod error;
 mod exceptions;
 mod file;

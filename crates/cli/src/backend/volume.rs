@@ -1,6 +1,6 @@
 //! How many keys a command has before it, so that a backend can choose how to take them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
@@ -23,7 +23,7 @@ impl Volume {
     }
 }
 
-fn file_len(path: &PathBuf) -> Option<u64> {
+fn file_len(path: &Path) -> Option<u64> {
     let found = match path.as_os_str() == "-" {
         true => same_file::Handle::stdin().and_then(|stdin| stdin.as_file().metadata()),
         false => path.metadata(),
@@ -33,10 +33,10 @@ fn file_len(path: &PathBuf) -> Option<u64> {
 
 impl FromArgMatches for Volume {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let bytes = match matches.get_many("paths") {
+        let bytes = match matches.get_many::<PathBuf>("paths") {
             _ if matches.contains_id("keys") => return Ok(Self::Arguments),
-            Some(paths) => paths.map(file_len).sum(),
-            None => file_len(&"-".into()),
+            Some(paths) => paths.map(|path| file_len(path)).sum(),
+            None => file_len(Path::new("-")),
         };
         Ok(bytes.map_or(Self::Stream, Self::Files))
     }
