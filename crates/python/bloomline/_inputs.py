@@ -17,11 +17,14 @@ Source = tuple[str, object]
 
 
 def classify(keys: Any) -> Source:
-    if isinstance(keys, str | bytes | bytearray | memoryview):
+    numpy = sys.modules.get("numpy")
+    # An item of a V array iterates as if it were empty.
+    is_void = numpy and isinstance(keys, numpy.void)
+    if is_void or isinstance(keys, str | bytes | bytearray | memoryview):
         raise TypeError(
             f"expected many keys, not one {type(keys).__name__}: put a single key in a list"
         )
-    if (numpy := sys.modules.get("numpy")) and isinstance(keys, numpy.ndarray):
+    if numpy and isinstance(keys, numpy.ndarray):
         return _from_numpy(keys)
     if pandas := sys.modules.get("pandas"):
         if isinstance(keys, pandas.DataFrame):

@@ -157,6 +157,7 @@ def test_a_mask_selects_from_its_input(seen):
         (np.array([1.5], dtype=object), TypeError, "not float"),
         (np.zeros((2, 2), dtype=int), ValueError, "one dimension"),
         (np.array("abc"), ValueError, "one dimension"),
+        (np.void(b"digest"), TypeError, "not one void"),
         (np.array(["\ud800"]), ValueError, "surrogate"),
         (pd.Series([1, None]), TypeError, "Int64"),
         (pd.Series([True], dtype="boolean"), TypeError, "bool"),
