@@ -51,6 +51,12 @@ class DupeFilter(RFPDupeFilter):
         self.filter = Filter(capacity, rate)
         self._directory = Path(path).absolute() if path else None
         self._lock: Lock | None = None
+        self._is_loaded = False
+        # Not in open, which Scrapy calls after it has opened the queue: closing that again would
+        # delete the running crawl's queue files.
+        if self._directory is not None:
+            self._directory.mkdir(parents=True, exist_ok=True)
+            self._lock = Lock(_files(self._directory)[0])
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> DupeFilter:
@@ -66,36 +72,31 @@ class DupeFilter(RFPDupeFilter):
     def open(self) -> None:
         if self._directory is None:
             return
-        self._directory.mkdir(parents=True, exist_ok=True)
         finished, paused, resumed = _files(self._directory)
-        lock = Lock(finished)
-        try:
-            if paused.exists():
-                self.filter = Filter.open(paused)
-                paused.replace(resumed)
-            else:
-                if resumed.exists():
-                    self.logger.warning(_KILLED, self._directory / "requests.queue")
-                if finished.exists():
-                    self.filter = Filter.open(finished)
-            # Only a crawl that has loaded the filter may save over it.
-            self._lock = lock
-        except BaseException:
-            lock.release()
-            raise
+        if paused.exists():
+            self.filter = Filter.open(paused)
+            paused.replace(resumed)
+        else:
+            if resumed.exists():
+                self.logger.warning(_KILLED, self._directory / "requests.queue")
+            if finished.exists():
+                self.filter = Filter.open(finished)
+        self._is_loaded = True
 
     def request_seen(self, request: Request) -> bool:
-        return not self.filter.add(self.fingerprinter.fingerprint(request))
+        return not self.filter.add(self.request_fingerprint(request))
 
     def close(self, reason: str) -> None:
         if self._directory is None or self._lock is None:
             return
         finished, paused, resumed = _files(self._directory)
         try:
-            self.filter.save(paused)
-            if reason == "finished":
-                paused.replace(finished)
-            resumed.unlink(missing_ok=True)
+            # Only a crawl that has loaded the filter may save over it.
+            if self._is_loaded:
+                self.filter.save(paused)
+                if reason == "finished":
+                    paused.replace(finished)
+                resumed.unlink(missing_ok=True)
         finally:
             self._lock.release()
             self._lock = None

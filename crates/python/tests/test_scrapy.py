@@ -91,10 +91,30 @@ def test_a_finished_crawl_is_remembered_even_after_a_kill(tmp_path):
     assert [dupes.request_seen(old), dupes.request_seen(new)] == [True, False]
 
 
-def test_a_second_crawl_of_one_jobdir_is_refused_and_saves_nothing(tmp_path):
-    first, second = opened(tmp_path), DupeFilter(str(tmp_path))
-    with pytest.raises(BlockingIOError, match="another writer"):
-        second.open()
-    second.close("finished")
-    assert not list(tmp_path.glob("*.bloom"))
-    first.close("finished")
+def test_a_second_crawl_of_one_jobdir_is_refused_before_it_touches_the_queue(tmp_path):
+    running = opened(tmp_path)
+    words = [sys.executable, Path(__file__).with_name("crawl.py"), "data:,", tmp_path]
+    result = subprocess.run(words, capture_output=True, text=True, timeout=60)
+    assert "another writer" in result.stderr
+    assert not list(tmp_path.glob("requests.*"))
+    running.close("finished")
+
+
+def test_a_damaged_filter_is_refused_and_not_saved_over(tmp_path):
+    (saved := tmp_path / "requests.bloom").write_text("damaged")
+    dupes = DupeFilter(str(tmp_path))
+    with pytest.raises(ValueError, match=r"requests\.bloom"):
+        dupes.open()
+    dupes.close("finished")
+    assert saved.read_text() == "damaged"
+
+
+@pytest.mark.filterwarnings("ignore:Overriding RFPDupeFilter")
+def test_a_subclass_may_tell_requests_apart_as_with_scrapys_own_filter():
+    class ByLanguage(DupeFilter):
+        def request_fingerprint(self, request):
+            return super().request_fingerprint(request) + request.meta["language"].encode().hex()
+
+    dupes = ByLanguage()
+    requests = [Request("http://example.org/", meta={"language": it}) for it in ["en", "fr", "en"]]
+    assert [dupes.request_seen(request) for request in requests] == [False, False, True]
