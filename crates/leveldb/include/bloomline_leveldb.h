@@ -90,15 +90,22 @@ class LevelDBPolicy final : public leveldb::FilterPolicy {
 
   void CreateFilter(const leveldb::Slice* keys, int n, std::string* dst) const override {
     const size_t count = static_cast<size_t>(n);
-    std::vector<const char*> starts(count);
-    std::vector<size_t> lens(count);
+    /* Allocation would be a large part of the time for a few keys. */
+    const size_t kFew = 64;
+    const char* few_starts[kFew];
+    size_t few_lens[kFew];
+    std::vector<const char*> many_starts(count > kFew ? count : 0);
+    std::vector<size_t> many_lens(many_starts.size());
+    const char** starts = count > kFew ? many_starts.data() : few_starts;
+    size_t* lens = count > kFew ? many_lens.data() : few_lens;
     for (size_t i = 0; i < count; i++) {
       starts[i] = keys[i].data();
       lens[i] = keys[i].size();
     }
     const size_t end = dst->size(), len = bloomline_leveldb_filter_len(bits_per_key_, count);
     dst->resize(end + len);
-    bloomline_leveldb_write_filter(starts.data(), lens.data(), count, &(*dst)[end], len);
+    bloomline_leveldb_write_filter(count ? starts : NULL, count ? lens : NULL, count, &(*dst)[end],
+                                   len);
   }
 
   bool KeyMayMatch(const leveldb::Slice& key, const leveldb::Slice& filter) const override {

@@ -6,7 +6,8 @@ use std::ffi::{c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 
-use crate::{C_NAME, Policy, hash_all, may_match, ribbon};
+use crate::ribbon::Writer;
+use crate::{C_NAME, Policy, may_match};
 
 /// # Safety
 ///
@@ -44,7 +45,8 @@ unsafe extern "C" fn bloomline_leveldb_write_filter(
         let keys = borrow(keys, count).iter().zip(borrow(key_lens, count));
         (keys.map(|(&key, &len)| borrow(key, len)), slice::from_raw_parts_mut(filter, filter_len))
     };
-    if catch_unwind(AssertUnwindSafe(|| ribbon::write(hash_all(keys), filter))).is_err() {
+    if catch_unwind(AssertUnwindSafe(|| Writer::with(keys, |writer| writer.write(filter)))).is_err()
+    {
         // No ribbon has this mark, so the filter matches every key.
         filter.fill(u8::MAX);
     }

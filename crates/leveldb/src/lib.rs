@@ -20,7 +20,8 @@ mod rusty;
 use std::ffi::CStr;
 
 use bloomline_compat::leveldb as built_in;
-use xxhash_rust::xxh3::xxh3_64;
+
+use crate::ribbon::Writer;
 
 /// The name under which a table records these filters.
 ///
@@ -47,10 +48,11 @@ impl Policy {
 
     /// The filter of `keys`, which may repeat. It is as long as the built-in policy's.
     pub fn create(self, keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<u8> {
-        let hashes = hash_all(keys);
-        let mut filter = vec![0; self.len_bytes(hashes.len())];
-        ribbon::write(hashes, &mut filter);
-        filter
+        Writer::with(keys, |writer| {
+            let mut filter = vec![0; self.len_bytes(writer.keys())];
+            writer.write(&mut filter);
+            filter
+        })
     }
 
     fn len_bytes(self, keys: usize) -> usize {
@@ -58,14 +60,10 @@ impl Policy {
     }
 }
 
-fn hash_all(keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<u64> {
-    keys.into_iter().map(|key| xxh3_64(key.as_ref())).collect()
-}
-
 /// False only if `filter` is this policy's or the built-in one's, and was made without `key`.
 pub fn may_match(key: &[u8], filter: &[u8]) -> bool {
     match filter {
         [_, .., ..=built_in::MAX_HASHES] => built_in::may_match(key, filter),
-        _ => ribbon::may_match(xxh3_64(key), filter),
+        _ => ribbon::may_match(key, filter),
     }
 }

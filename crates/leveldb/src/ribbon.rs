@@ -2,10 +2,10 @@
 //!
 //! A filter of 36 keys has no bit to spare, so its length and its mark say everything about it.
 
-use std::cell::RefCell;
-use std::ops::Range;
+use std::cell::Cell;
 
-use bloomline::engine::ribbon::{Equation, GROUP, Solver, System, WIDTH};
+use bloomline::engine::ribbon::{Packed, Solver, System};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) const MAX_COLUMNS: u32 = 16;
 
@@ -15,111 +15,91 @@ const SEEDS: u8 = 13;
 const MATCHES_ALL: u8 = 31;
 /// No filter has fewer before its mark.
 const LEAST_BYTES: usize = 8;
-/// A thread keeps its solver's memory for the next filter, unless it was for more keys than this.
+/// A thread keeps its memory for the next filter, unless it was for more keys than this.
 const KEPT_KEYS: usize = 1 << 14;
 
-#[derive(Clone, Copy)]
-struct Shape {
-    columns: u32,
-    system: System,
-}
-
-impl Shape {
-    /// `None` if a column would be too long.
-    #[inline]
-    fn new(len_bytes: usize, columns: u32, seed: u8) -> Option<Self> {
-        let even = u32::try_from(len_bytes).ok()?.checked_mul(8)? / columns;
-        // A long band needs slack to be solved. The last column pays for it by being cut short.
-        let slack = match even {
-            ..1536 => even.saturating_sub(256) / 96,
-            1536..6144 => even / 32,
-            _ => even / 10,
-        };
-        Some(Self { columns, system: System { slots: even.checked_add(slack)?, seed } })
-    }
-
-    fn mark(self) -> u8 {
-        MATCHES_ALL + 1 + (self.columns as u8 - 1) * SEEDS + self.system.seed
-    }
-
-    #[inline]
-    fn marked(len_bytes: usize, mark: u8) -> Option<Self> {
-        let code = mark.checked_sub(MATCHES_ALL + 1)?;
-        let columns = u32::from(code / SEEDS) + 1;
-        if columns > MAX_COLUMNS || len_bytes < LEAST_BYTES {
-            return None;
-        }
-        Self::new(len_bytes, columns, code % SEEDS)
-    }
-
-    /// Lays the solver's groups out column by column, as far as `bits` go.
-    fn pack(self, solution: &[u8], bits: &mut [u8]) {
-        for (group, first_slot) in
-            solution.chunks(self.columns as usize).zip((0..).step_by(GROUP as usize))
-        {
-            for (column, &slots) in group.iter().enumerate() {
-                let at = column * self.system.slots as usize + first_slot;
-                let spread = (u16::from(slots) << (at % 8)).to_le_bytes();
-                bits.iter_mut().skip(at / 8).zip(spread).for_each(|(byte, part)| *byte |= part);
-            }
-        }
-    }
-}
-
-/// Overwrites `filter` with as many columns as fit and can be solved.
-pub(crate) fn write(mut hashes: Vec<u64>, filter: &mut [u8]) {
-    thread_local!(static SOLVER: RefCell<Solver> = RefCell::default());
-    // LevelDB sorts its keys, so the versions of one are neighbours.
-    hashes.dedup();
-    let mut write = |solver: &mut Solver| write_with(solver, &hashes, filter);
-    // A database that closes as its thread ends may find the solver gone.
-    if hashes.len() > KEPT_KEYS || SOLVER.try_with(|kept| write(&mut kept.borrow_mut())).is_err() {
-        write(&mut Solver::default());
-    }
-}
-
-fn write_with(solver: &mut Solver, hashes: &[u64], filter: &mut [u8]) {
-    filter.fill(0);
-    let Some((mark, bits)) = filter.split_last_mut() else { return };
-    let len_bytes = bits.len();
-    let most = (len_bytes.saturating_mul(8) / hashes.len().max(1)).min(MAX_COLUMNS as usize) as u32;
-    let solved = (1..=most)
-        .rev()
-        .flat_map(|columns| (0..SEEDS).filter_map(move |seed| Shape::new(len_bytes, columns, seed)))
-        .find(|shape| solver.eliminate(hashes, shape.system, shape.columns));
-    *mark = solved.map_or(MATCHES_ALL, Shape::mark);
-    if let Some(shape) = solved {
-        let mut solution = Vec::new();
-        solver.append_solution(&mut solution);
-        shape.pack(&solution, bits);
-    }
-}
-
+/// `None` if a column would be too long.
 #[inline]
-pub(crate) fn may_match(hash: u64, filter: &[u8]) -> bool {
-    let Some((&mark, bits)) = filter.split_last() else { return true };
-    let Some(Shape { columns, system }) = Shape::marked(bits.len(), mark) else { return true };
-    let (equation, slots) = (Equation::new(hash, system), u64::from(system.slots));
-    let span = (slots - equation.start).min(WIDTH.into());
-    let passes = |column| {
-        let at = u64::from(column) * slots + equation.start;
-        at + span > 8 * bits.len() as u64 || equation.holds(column, word_at(filter, at))
+fn shape(len_bytes: usize, columns: u32, seed: u8) -> Option<Packed> {
+    let even = u32::try_from(len_bytes).ok()?.checked_mul(8)? / columns;
+    // A long band needs slack to be solved. The last column pays for it by being cut short.
+    let slack = match even {
+        ..352 => 0,
+        352..1536 => (even - 256) / 96,
+        1536..6144 => even / 32,
+        _ => even / 10,
     };
-    // A branch on each column would be a coin toss. One on the first few seldom surprises.
-    let all_pass = |columns: Range<u32>| columns.fold(true, |all, column| all & passes(column));
-    all_pass(0..columns.min(3)) && all_pass(3..columns)
+    Some(Packed { columns, system: System { slots: even.checked_add(slack)?, seed } })
 }
 
-/// Up to 64 bits from bit `at` on, in a filter of nine bytes or more.
+fn mark_of(shape: Packed) -> u8 {
+    MATCHES_ALL + 1 + (shape.columns as u8 - 1) * SEEDS + shape.system.seed
+}
+
 #[inline]
-fn word_at(filter: &[u8], at: u64) -> u64 {
-    match filter[(at / 8) as usize..].first_chunk::<9>() {
-        Some(&[ref low @ .., high]) => {
-            u64::from_le_bytes(*low) >> (at % 8) | u64::from(high) << 1 << (63 - at % 8)
+fn shape_of(filter: &[u8]) -> Option<Packed> {
+    let (mark, bits) = filter.split_last()?;
+    let code = mark.checked_sub(MATCHES_ALL + 1)?;
+    let columns = u32::from(code / SEEDS) + 1;
+    if columns > MAX_COLUMNS || bits.len() < LEAST_BYTES {
+        return None;
+    }
+    shape(bits.len(), columns, code % SEEDS)
+}
+
+#[inline]
+pub(crate) fn may_match(key: &[u8], filter: &[u8]) -> bool {
+    shape_of(filter).is_none_or(|shape| shape.contains(filter, xxh3_64(key)))
+}
+
+/// The memory in which filters are made.
+#[derive(Default)]
+pub(crate) struct Writer {
+    hashes: Vec<u64>,
+    solver: Solver,
+    solution: Vec<u8>,
+}
+
+impl Writer {
+    /// Lends `write` a writer that holds the keys.
+    pub(crate) fn with<R>(
+        keys: impl IntoIterator<Item: AsRef<[u8]>>,
+        write: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        thread_local!(static KEPT: Cell<Option<Box<Writer>>> = const { Cell::new(None) });
+        // A database that closes as its thread ends may find the kept one gone.
+        let mut writer = KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        writer.hashes.clear();
+        writer.hashes.extend(keys.into_iter().map(|key| xxh3_64(key.as_ref())));
+        let is_kept = writer.keys() <= KEPT_KEYS;
+        let written = write(&mut writer);
+        if is_kept {
+            _ = KEPT.try_with(|kept| kept.set(Some(writer)));
         }
-        None => {
-            let last = filter.last_chunk().expect("the filter has nine bytes");
-            u64::from_le_bytes(*last) >> (at - 8 * (filter.len() as u64 - 8))
+        written
+    }
+
+    /// Counting repeats.
+    pub(crate) fn keys(&self) -> usize {
+        self.hashes.len()
+    }
+
+    /// Fills a zeroed `filter` with as many columns as fit and can be solved.
+    pub(crate) fn write(&mut self, filter: &mut [u8]) {
+        let Some((mark, bits)) = filter.split_last_mut() else { return };
+        // LevelDB sorts its keys, so the versions of one are neighbours.
+        self.hashes.dedup();
+        let len_bytes = bits.len();
+        let most = len_bytes.saturating_mul(8) / self.hashes.len().max(1);
+        let solved = (1..=most.min(MAX_COLUMNS as usize) as u32)
+            .rev()
+            .flat_map(|columns| (0..SEEDS).filter_map(move |seed| shape(len_bytes, columns, seed)))
+            .find(|shape| self.solver.eliminate(&self.hashes, shape.system, shape.columns));
+        *mark = solved.map_or(MATCHES_ALL, mark_of);
+        if let Some(shape) = solved {
+            self.solution.clear();
+            self.solver.append_solution(&mut self.solution);
+            shape.write(&self.solution, bits);
         }
     }
 }

@@ -63,10 +63,15 @@ impl Equations {
         // The blocks before this have an equation that starts at or before some pivot so far. It
         // moves seldom, which makes the inner loop's length easy to predict.
         let mut reached = 0;
-        for at in 0..self.len {
+        let read = |rows: &[Block], checks: &[Block], at: usize| {
             let (block, lane) = (at / LANES, at % LANES);
+            (rows[block].0[lane], checks[block].0[lane], starts[block].0[lane])
+        };
+        let Some(last) = self.len.checked_sub(1) else { return true };
+        let mut next = read(rows, checks, 0);
+        for at in 1..self.len + 1 {
             let (row, check, start) =
-                (rows[block].0[lane], checks[block].0[lane], starts[block].0[lane]);
+                std::mem::replace(&mut next, read(rows, checks, at.min(last)));
             if row == 0 {
                 if check == 0 {
                     continue;
@@ -75,11 +80,14 @@ impl Equations {
             }
             let slot = start + u64::from(row.rotate_right(start as u32).trailing_zeros());
             pivots[slot as usize] = Pivot { row: row.rotate_right(slot as u32), check };
+            // The next equation is cleared here too, so that it need not wait for the vectors.
+            let has_slot = ((next.0 >> (slot % 64)) & u64::from(next.2 <= slot)).wrapping_neg();
+            next = (next.0 ^ row & has_slot, next.1 ^ check & has_slot, next.2);
             while reached < blocks && starts[reached].0[0] <= slot {
                 reached += 1;
             }
             // This spoils the earlier lanes of the first block, which are not read again.
-            for later in block..reached.min(blocks) {
+            for later in at / LANES..reached.min(blocks) {
                 let step = Step { row, check, slot };
                 lanes.clear(step, &mut rows[later], &mut checks[later], &starts[later]);
             }

@@ -20,9 +20,12 @@
 //! assert!((0..10).all(|column| equation.holds(column, solution[column as usize].into())));
 //! ```
 
+mod dense;
 mod equations;
+mod packed;
 mod solver;
 
+pub use self::packed::Packed;
 pub use self::solver::Solver;
 use crate::hash::{GOLDEN, mix};
 
@@ -78,9 +81,7 @@ impl System {
 
     #[inline(always)]
     fn equation(self, draw: u64) -> Equation {
-        let start = self.start_group(draw) * u64::from(GROUP);
-        let past_end = (start + u64::from(WIDTH)).saturating_sub(self.slots.into());
-        Equation { start, row: draw & (u64::MAX >> (past_end % 64)), check: mix(draw) }
+        Equation::starting_at(self.start_group(draw) * u64::from(GROUP), draw, self)
     }
 }
 
@@ -89,6 +90,12 @@ impl Equation {
     #[inline(always)]
     pub fn new(hash: u64, system: System) -> Self {
         system.equation(system.draw(hash))
+    }
+
+    #[inline(always)]
+    fn starting_at(start: u64, draw: u64, system: System) -> Self {
+        let past_end = (start + u64::from(WIDTH)).saturating_sub(system.slots.into());
+        Self { start, row: draw & (u64::MAX >> (past_end % 64)), check: mix(draw) }
     }
 
     /// Whether one column satisfies it. `bits` are that column's from [`start`](Self::start) on,

@@ -1,7 +1,7 @@
 //! From hashes to a solution: sort, eliminate, substitute back.
 
 use super::equations::{Equations, LANES, Pivot};
-use super::{GROUP, MAX_COLUMNS, System};
+use super::{GROUP, MAX_COLUMNS, System, WIDTH, dense};
 use crate::simd::{Isa, dispatch};
 
 /// Solves one system after another in the same memory.
@@ -42,6 +42,10 @@ impl Solver {
         self.columns = columns;
         self.pivots.clear();
         self.pivots.resize(system.slots.next_multiple_of(GROUP) as usize, Pivot::default());
+        if hashes.len().max(system.slots as usize) <= WIDTH as usize {
+            let pivots = &mut self.pivots[..];
+            return dispatch!(self.isa, lanes => dense::eliminate(lanes, hashes, system, columns, pivots));
+        }
         dispatch!(self.isa, lanes => {
             self.sort(hashes, system);
             self.equations.set(&self.sorted, system, columns);
