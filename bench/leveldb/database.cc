@@ -1,10 +1,11 @@
 // Loads one database for each policy, and measures them side by side.
 //
-//   database DIRECTORY KEYS random|decimal|big-endian VALUE_BYTES ROUNDS
+//   database DIRECTORY KEYS random|decimal|big-endian VALUE_BYTES
 //
 // Prints a line for each policy: filter bits a key, the share of absent keys that read a block,
 // seconds to load and compact, those of them spent making filters, and nanoseconds for a cached
-// Get of a present and an absent key.
+// Get of a present and an absent key. A last line has the median, over the slices of each, of our
+// time over the built-in policy's: for the load and for the two kinds of Get.
 
 #include <bloomline_leveldb.h>
 #include <leveldb/cache.h>
@@ -13,6 +14,7 @@
 #include <leveldb/write_batch.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -36,9 +38,10 @@ static double Seconds(Run run) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-template <typename Run>
-static void KeepBest(double* best_seconds, Run run) {
-  *best_seconds = std::min(*best_seconds, Seconds(run));
+static double Median(std::vector<double> values) {
+  if (values.empty()) return 0;
+  std::sort(values.begin(), values.end());
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
 // Once a table is open, each read of it is of one block.
@@ -94,6 +97,8 @@ static std::vector<std::string> MakeKeys(const std::string& kind, size_t stored)
 }
 
 static std::vector<std::string> keys;
+static std::string noise(1 << 20, 0);
+static Cache* const cache = NewLRUCache(256 << 20);
 
 // The places of stored keys, all of them in the end, in a scattered order.
 static size_t Scattered(size_t n) { return n * 2654435761 % (keys.size() / 2) * 2; }
@@ -101,15 +106,15 @@ static size_t Scattered(size_t n) { return n * 2654435761 % (keys.size() / 2) * 
 struct Entrant {
   std::string path;
   CountingPolicy counting;
-  std::unique_ptr<Cache> cache{NewLRUCache(256 << 20)};
   std::unique_ptr<DB> db;
-  double wasted = 0, load = INFINITY, filtering = INFINITY, gets[2] = {INFINITY, INFINITY};
+  double wasted = 0, load = 0;
+  std::vector<double> gets[2];
 
   void Open() {
     Options options;
     options.create_if_missing = true;
     options.env = &env;
-    options.block_cache = cache.get();
+    options.block_cache = cache;
     options.filter_policy = counting.policy ? &counting : nullptr;
     DB* opened;
     Require(DB::Open(options, path, &opened));
@@ -121,25 +126,26 @@ struct Entrant {
     Require(DestroyDB(path, {}));
   }
 
-  // Sorted batches leave LevelDB the least other work, so the filter's share is at its largest.
-  // Values are half random and half zeros.
-  void Load(size_t value_bytes) {
-    std::mt19937_64 random(2);
-    std::string noise(1 << 20, 0), value(value_bytes, 0);
-    for (char& byte : noise) byte = static_cast<char>(random());
+  // Writes the stored keys from `begin` to `end`, and compacts them. Sorted batches leave LevelDB
+  // the least other work, so the filter's share is at its largest. Values are half random and half
+  // zeros.
+  void Load(size_t begin, size_t end, size_t value_bytes) {
+    std::mt19937_64 random(begin);
+    std::string value(value_bytes, 0);
     WriteBatch batch;
-    for (size_t at = 0; at < keys.size(); at += 2) {
+    for (size_t n = begin; n < end; n++) {
       noise.copy(&value[0], value_bytes / 2, random() % (noise.size() - value_bytes));
-      batch.Put(keys[at], value);
-      if (at % 2000 == 0 || at + 2 == keys.size()) {
+      batch.Put(keys[2 * n], value);
+      if (n % 1000 == 999 || n + 1 == end) {
         Require(db->Write({}, &batch));
         batch.Clear();
       }
     }
     // Tables in order are only moved down. One that spans them all has them rewritten.
-    db->CompactRange(nullptr, nullptr);
-    for (size_t at : {size_t{0}, keys.size() - 2}) Require(db->Put({}, keys[at], value));
-    db->CompactRange(nullptr, nullptr);
+    const Slice first = keys[2 * begin], last = keys[2 * end - 2];
+    db->CompactRange(&first, &last);
+    for (const Slice& key : {first, last}) Require(db->Put({}, key, value));
+    db->CompactRange(&first, &last);
   }
 
   void Get(size_t at, bool fill_cache) {
@@ -159,8 +165,18 @@ struct Entrant {
   }
 };
 
+// Times one slice of work for both, one straight after the other, so that they meet the same
+// machine. They take turns to go first.
+template <typename Run>
+static std::array<double, 2> TimeBoth(std::array<Entrant*, 2> pair, size_t turn, Run run) {
+  std::array<double, 2> seconds;
+  for (size_t at : {turn % 2, 1 - turn % 2}) seconds[at] = Seconds([&] { run(pair[at]); });
+  return seconds;
+}
+
 int main(int argc, char** argv) {
-  Require(argc == 6, "five arguments");
+  Require(argc == 5, "four arguments");
+  std::generate(noise.begin(), noise.end(), std::mt19937_64(2));
   keys = MakeKeys(argv[3], std::stoul(argv[2]));
   Entrant none, built_in, ours, ours_at_7;
   built_in.counting.policy.reset(NewBloomFilterPolicy(10));
@@ -170,26 +186,36 @@ int main(int argc, char** argv) {
   int number = 0;
   for (Entrant* entrant : all) entrant->path = argv[1] + ("/db" + std::to_string(number++));
 
-  for (int round = 0; round < std::stoi(argv[5]); round++) {
-    for (Entrant* entrant : {&built_in, &ours, &ours_at_7}) {
-      if (round > 0 && entrant == &ours_at_7) continue;
-      entrant->Destroy();
-      entrant->Open();
-      entrant->counting.seconds = 0;
-      KeepBest(&entrant->load, [&] { entrant->Load(std::stoul(argv[4])); });
-      entrant->filtering = std::min(entrant->filtering, entrant->counting.seconds);
-    }
-  }
+  const std::array<Entrant*, 2> pair = {&built_in, &ours};
+  const size_t stored = keys.size() / 2, value_bytes = std::stoul(argv[4]);
+  std::vector<double> load_ratios, get_ratios[2];
 
-  constexpr size_t kHot = 2000;
+  constexpr size_t kLoadSlices = 50;
+  Require(stored >= kLoadSlices, "too few keys");
+  for (Entrant* entrant : {&built_in, &ours, &ours_at_7}) entrant->Open();
+  for (size_t slice = 0; slice < kLoadSlices; slice++) {
+    const auto seconds = TimeBoth(pair, slice, [&](Entrant* entrant) {
+      entrant->Load(stored * slice / kLoadSlices, stored * (slice + 1) / kLoadSlices, value_bytes);
+    });
+    for (size_t at : {0, 1}) pair[at]->load += seconds[at];
+    load_ratios.push_back(seconds[1] / seconds[0]);
+  }
+  ours_at_7.Load(0, stored, value_bytes);
   for (Entrant* entrant : {&built_in, &ours, &ours_at_7}) entrant->CountWasted();
-  for (int round = 0; round < 60; round++) {
-    for (size_t absent : {0, 1}) {
-      for (Entrant* entrant : {&built_in, &ours}) {
-        KeepBest(&entrant->gets[absent], [&] {
-          for (size_t n = 0; n < kHot; n++) entrant->Get(Scattered(n) + absent, true);
-        });
-      }
+
+  // The cache is filled key by key, so that neither's blocks lie in better memory.
+  constexpr size_t kHot = 2000, kSlice = 100, kSlices = kHot / kSlice;
+  for (size_t n = 0; n < kHot; n++) {
+    for (size_t at : {n % 2, 1 - n % 2}) pair[at]->Get(Scattered(n), true);
+  }
+  for (size_t absent : {0, 1}) {
+    for (size_t turn = 0; turn < 30 * kSlices; turn++) {
+      const size_t first = turn % kSlices * kSlice;
+      const auto seconds = TimeBoth(pair, turn + turn / kSlices, [&](Entrant* entrant) {
+        for (size_t n = first; n < first + kSlice; n++) entrant->Get(Scattered(n) + absent, true);
+      });
+      for (size_t at : {0, 1}) pair[at]->gets[absent].push_back(seconds[at] * 1e9 / kSlice);
+      get_ratios[absent].push_back(seconds[1] / seconds[0]);
     }
   }
   // Without a policy, LevelDB ignores the filters in its tables.
@@ -200,8 +226,8 @@ int main(int argc, char** argv) {
 
   for (Entrant* it : all) {
     printf("%f %f %f %f %f %f\n", 8 * it->counting.bytes / std::max(it->counting.keys, 1.0),
-           it->wasted, it->load, it->filtering, it->gets[0] * 1e9 / kHot,
-           it->gets[1] * 1e9 / kHot);
+           it->wasted, it->load, it->counting.seconds, Median(it->gets[0]), Median(it->gets[1]));
     it->Destroy();
   }
+  printf("%f %f %f\n", Median(load_ratios), Median(get_ratios[0]), Median(get_ratios[1]));
 }
