@@ -1,14 +1,14 @@
 //! The value of a key: a chain, and whether all of its chunks have come.
 //!
 //! `BF.LOADCHUNK` brings a header first and the bits later. In between, the filter would call its
-//! own keys absent. So the header leaves a mark at the end of each layer, which the layer's last
-//! chunk overwrites. Being in the bits, the mark survives snapshots, AOF rewrites and replication
-//! with no change to their formats.
+//! own keys absent. So the header leaves a mark where each chunk of `BF.SCANDUMP` will end, for
+//! that chunk to overwrite. Being in the bits, the marks survive snapshots, AOF rewrites and
+//! replication with no change to their formats.
 
 use bloomline::Result;
-use bloomline_compat::redisbloom::{Chain, ChunkError, Header, Storage};
+use bloomline_compat::redisbloom::{Chain, ChunkError, Header, MAX_CHUNK_BYTES, Storage};
 
-/// A whole layer ends with these bits about once in 2^64.
+/// A real chunk ends with these bits about once in 2^64.
 const MARK: &[u8; 8] = b"\xb1partia\xec";
 
 pub(crate) struct Filter<B> {
@@ -26,16 +26,24 @@ impl<B: Storage> Filter<B> {
         let mut chain = Chain::from_header(header)?;
         let mut iterator = 1;
         for layer in &header.layers {
-            iterator += layer.bytes;
-            if layer.items > 0 && layer.bytes >= MARK.len() as u64 {
-                chain.load_chunk(iterator, MARK).expect("the mark fits its layer");
+            for start in (0..layer.bytes).step_by(MAX_CHUNK_BYTES) {
+                let len = (layer.bytes - start).min(MAX_CHUNK_BYTES as u64);
+                iterator += len;
+                if layer.items > 0 && len >= MARK.len() as u64 {
+                    chain.load_chunk(iterator, MARK).expect("the mark fits its chunk");
+                }
             }
         }
         Ok(Self::new(chain))
     }
 
+    /// A whole filter may have taken keys that the chunk lacks, so it keeps its bits.
     pub(crate) fn load_chunk(&mut self, iterator: u64, chunk: &[u8]) -> Result<(), ChunkError> {
-        self.chain.load_chunk(iterator, chunk)?;
+        if self.whole {
+            self.chain.merge_chunk(iterator, chunk)?;
+        } else {
+            self.chain.load_chunk(iterator, chunk)?;
+        }
         self.whole = !is_marked(&self.chain);
         Ok(())
     }
@@ -57,5 +65,7 @@ impl<B: Storage> Filter<B> {
 }
 
 fn is_marked<B: Storage>(chain: &Chain<B>) -> bool {
-    chain.layers().iter().any(|layer| layer.bytes().ends_with(MARK))
+    let chunks = chain.layers().iter().flat_map(|layer| layer.bytes().chunks(MAX_CHUNK_BYTES));
+    // Chunks mostly come in order, so the last mark is the last to go.
+    chunks.rev().any(|chunk| chunk.ends_with(MARK))
 }

@@ -64,11 +64,21 @@ impl<B: Storage> Chain<B> {
 
     /// Stores a pair that [`chunk`](Self::chunk) returned.
     pub fn load_chunk(&mut self, iterator: u64, chunk: &[u8]) -> Result<(), ChunkError> {
+        self.place_of(iterator, chunk)?.copy_from_slice(chunk);
+        Ok(())
+    }
+
+    /// Like [`load_chunk`](Self::load_chunk), but clears no bit, and so loses no key.
+    pub fn merge_chunk(&mut self, iterator: u64, chunk: &[u8]) -> Result<(), ChunkError> {
+        self.place_of(iterator, chunk)?.iter_mut().zip(chunk).for_each(|(to, from)| *to |= from);
+        Ok(())
+    }
+
+    fn place_of(&mut self, iterator: u64, chunk: &[u8]) -> Result<&mut [u8], ChunkError> {
         let offset = iterator.checked_sub(chunk.len() as u64 + 1).ok_or(ChunkError::BeforeStart)?;
         let (layer, start) = self.find(offset).ok_or(ChunkError::PastEnd)?;
         let rest = &mut self.layers[layer].bytes_mut()[start..];
-        rest.get_mut(..chunk.len()).ok_or(ChunkError::TooLong)?.copy_from_slice(chunk);
-        Ok(())
+        rest.get_mut(..chunk.len()).ok_or(ChunkError::TooLong)
     }
 
     /// The layer that holds a byte of the whole chain, and the byte's offset there.

@@ -138,6 +138,30 @@ fn a_filter_answers_only_when_all_its_chunks_have_come_in_any_order() {
 }
 
 #[test]
+fn a_filter_that_lacks_a_chunk_from_within_a_layer_does_not_answer() {
+    let (mut from, mut to) = (Slot::default(), Slot::default());
+    from.say(Command::Insert, "CAPACITY 13000000 ITEMS a").unwrap();
+    let header = from.scan(0);
+    let first = from.scan(header.0);
+    for (iterator, chunk) in [header, from.scan(first.0)] {
+        to.load(iterator, &chunk).unwrap();
+    }
+    assert_eq!(to.say(Command::Exists, "a"), Err(HALF_LOADED));
+    to.load(first.0, &first.1).unwrap();
+    assert_eq!(to.say(Command::Exists, "a"), Ok(Reply::Answer(true)));
+}
+
+#[test]
+fn a_stale_chunk_takes_no_key_from_a_whole_filter() {
+    let mut slot = Slot::default();
+    slot.say(Command::Add, "a").unwrap();
+    let (iterator, stale) = slot.scan(1);
+    slot.say(Command::Add, "b").unwrap();
+    assert_eq!(slot.load(iterator, &stale), Ok(Reply::Ok));
+    assert_eq!(slot.say(Command::ExistsMany, "a b"), Ok(Reply::Answers(vec![true; 2], None)));
+}
+
+#[test]
 fn a_chunk_that_does_not_fit_changes_nothing() {
     let mut slot = Slot::default();
     slot.say(Command::Add, "a").unwrap();

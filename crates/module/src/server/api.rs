@@ -29,7 +29,7 @@ pub(super) const OPTION_HANDLE_IO_ERRORS: c_int = 1;
 pub(super) const OPTION_NO_IMPLICIT_SIGNAL_MODIFIED: c_int = 1 << 1;
 pub(super) const OPTION_HANDLE_REPL_ASYNC_LOAD: c_int = 1 << 2;
 
-pub(super) const CTX_READONLY_REPLICA: c_int = 1 << 4;
+pub(super) const CTX_REPLICA: c_int = 1 << 3;
 pub(super) const CTX_MAXMEMORY: c_int = 1 << 8;
 pub(super) const CTX_EVICT: c_int = 1 << 9;
 pub(super) const CTX_REPLICATED: c_int = 1 << 12;

@@ -59,8 +59,9 @@ impl Limits {
             let must_obey = api.MustObeyClient.filter(|_| !ctx.is_null());
             ((api.GetContextFlags)(ctx), must_obey.is_some_and(|must_obey| must_obey(ctx) != 0))
         };
-        let replayed = api::CTX_REPLICATED | api::CTX_LOADING | api::CTX_READONLY_REPLICA;
-        if must_obey || flags & replayed != 0 {
+        // `COPY` comes without a context, so on a replica it is taken to be the primary's.
+        let from_primary = if ctx.is_null() { api::CTX_REPLICA } else { api::CTX_REPLICATED };
+        if must_obey || flags & (from_primary | api::CTX_LOADING) != 0 {
             return None;
         }
         let [max, used, resident, uncounted] = memory_info([

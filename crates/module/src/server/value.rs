@@ -151,33 +151,35 @@ unsafe extern "C" fn aof_rewrite(io: *mut Io, name: *mut Str, value: *mut c_void
 unsafe extern "C" fn mem_usage(value: *mut c_void) -> usize {
     // SAFETY: the server passes a value of this type. The filter and each layer's bytes start
     // blocks of the server's allocator.
-    unsafe {
+    let measure = || unsafe {
         let layers = filter(value).chain().layers();
         let blocks = layers.iter().map(|layer| layer.bytes().as_ptr());
         let blocks = blocks.chain([value.cast_const().cast()]);
         size_of_val(layers) + blocks.map(|block| (api().MallocSize)(block)).sum::<usize>()
-    }
+    };
+    guarded(measure).unwrap_or_default()
 }
 
 unsafe extern "C" fn digest(digest: *mut Digest, value: *mut c_void) {
     // SAFETY: the server passes a live digest and a value of this type.
-    unsafe {
+    guarded(|| unsafe {
         let add = |bytes: &[u8]| (api().DigestAddStringBuffer)(digest, bytes.as_ptr(), bytes.len());
         let chain = filter(value).chain();
         add(&chain.header().encode());
         chain.layers().iter().for_each(|layer| add(layer.bytes()));
         (api().DigestEndSequence)(digest);
-    }
+    });
 }
 
 unsafe extern "C" fn free(value: *mut c_void) {
     // SAFETY: the server gives back a value of this type, once, on any thread.
-    drop(unsafe { Box::from_raw(value.cast::<Filter<Bits>>()) });
+    guarded(|| drop(unsafe { Box::from_raw(value.cast::<Filter<Bits>>()) }));
 }
 
 unsafe extern "C" fn free_effort(_name: *mut Str, value: *mut c_void) -> usize {
     // SAFETY: the server passes a value of this type.
-    1 + (unsafe { filter(value) }.len_bytes() / BYTES_PER_EFFORT) as usize
+    let bytes = guarded(|| unsafe { filter(value) }.len_bytes()).unwrap_or_default();
+    1 + (bytes / BYTES_PER_EFFORT) as usize
 }
 
 /// Null makes `COPY` reply with an error.

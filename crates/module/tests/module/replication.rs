@@ -80,6 +80,14 @@ fn a_replica_takes_what_its_own_maxmemory_would_refuse() {
 }
 
 #[test]
+fn a_writable_replica_follows_a_copy_that_its_own_maxmemory_would_refuse() {
+    let (primary, replica) =
+        pair("--replica-read-only no --maxmemory 12mb --replica-ignore-maxmemory no");
+    run(&primary, "BF.RESERVE large 0.01 5000000; BF.ADD large x; COPY large copy");
+    assert_in_step(&primary, &replica);
+}
+
+#[test]
 fn a_cluster_routes_each_command_by_its_key_and_moves_filters() {
     let cluster = launcher("").cluster(2, 0);
     let [home, other] = cluster.primaries() else { unreachable!() };
