@@ -67,14 +67,14 @@ pub enum Error {
         expected: &'static str,
     },
 
-    /// The name now stands for a filter with other settings.
-    #[error("the filter was replaced by one with other settings: open it again")]
+    /// The name now stands for a filter with other settings, or one made after this one vanished.
+    #[error("the filter was made anew, or replaced by one with other settings: open it again")]
     Changed,
 
     /// Part of the filter is gone.
     #[error(
-        "the key {key} on {node} was evicted, deleted or overwritten: build the filter again \
-         from its list"
+        "the key {key} on {node} was evicted, deleted, overwritten or left incomplete: build the \
+         filter again from its list"
     )]
     Lost {
         /// The host and port of the node that should have it.

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, ConnectionAddr, Pipeline, RedisResult, Value};
+use redis::{AsyncConnectionConfig, ConnectionAddr, Pipeline, RedisError, RedisResult, Value};
 
 /// After so long, a server or a firewall may have closed a connection unnoticed.
 const IDLE: Duration = Duration::from_millis(500);
@@ -56,9 +56,18 @@ impl Node {
         // The client has one deadline for all the steps of a request.
         let config =
             AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
-        let connection = self.client.get_multiplexed_async_connection_with_config(&config).await?;
+        let connection = self.client.get_multiplexed_async_connection_with_config(&config).await;
+        let connection = connection.map_err(without_arguments)?;
         let link = Link { connection, last_reply: Mutex::new(Some(Instant::now())) };
         Ok(Arc::clone(slot.insert(Arc::new(link))))
+    }
+}
+
+/// A server that lacks `HELLO` or `AUTH` quotes their arguments, and so the password.
+fn without_arguments(error: RedisError) -> RedisError {
+    match error.to_string().split_once(", with args") {
+        Some((start, _)) => (error.kind(), "the login was refused", start.to_owned()).into(),
+        None => error,
     }
 }
 

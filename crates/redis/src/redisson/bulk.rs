@@ -77,12 +77,18 @@ impl Redisson {
         Ok(RedissonSnapshot { codec: self.codec, bitmap })
     }
 
+    /// `bitmap` includes the bits that the server had. Others may have added since, so each chunk
+    /// may take only its share of the room that is left.
     async fn merge(&self, bitmap: &Bitmap) -> Result<()> {
-        for range in bitmap::chunks(self.shape.len_bytes()) {
+        let len_bytes = self.shape.len_bytes();
+        let room = self.most_ones().saturating_sub(bitmap.ones());
+        for range in bitmap::chunks(len_bytes) {
             let (first, chunk) = (range.start, &bitmap.bytes()[range]);
-            if chunk.iter().any(|&byte| byte != 0) {
+            let ones: u64 = chunk.iter().map(|byte| u64::from(byte.count_ones())).sum();
+            if ones > 0 {
+                let ceiling = ones + room * chunk.len() as u64 / len_bytes;
                 let request = self.action("merge", &[&self.scratch[0], &self.scratch[1]]);
-                self.manage(request.arg(first).arg(chunk)).await?;
+                self.manage(request.arg(first).arg(chunk).arg(ceiling)).await?;
             }
         }
         Ok(())
@@ -101,7 +107,8 @@ impl RedissonBuild {
         self.bitmap.insert_many(hashes, &mut vec![false; hashes.len()]);
     }
 
-    /// Sends the bits. If they would take the filter past its capacity, none is sent.
+    /// Sends the bits. If they would take the filter past its capacity, none is sent. If others
+    /// fill it meanwhile, it fails in the same way, but may have sent some.
     pub async fn finish(mut self) -> Result<Redisson> {
         let filter = self.filter;
         let mut held = 0;

@@ -42,13 +42,17 @@ elseif action == 'rename' or action == 'publish' then
   redis.call('RENAME', bits, KEYS[4])
   if action == 'publish' then persist(KEYS[3], KEYS[4]) end
 elseif action == 'merge' then
+  -- ARGV: the offset of a chunk, its bytes, and the most bits that it may end up with.
   -- BITOP takes whole strings, so it works on copies of one chunk.
   local first = tonumber(ARGV[4])
   redis.call('SET', KEYS[3], redis.call('GETRANGE', bits, first, first + #ARGV[5] - 1))
   redis.call('SET', KEYS[4], ARGV[5])
+  local most = math.max(redis.call('BITCOUNT', KEYS[3]), tonumber(ARGV[6]))
   redis.call('BITOP', 'OR', KEYS[3], KEYS[3], KEYS[4])
-  redis.call('SETRANGE', bits, first, redis.call('GET', KEYS[3]))
+  local fits = redis.call('BITCOUNT', KEYS[3]) <= most
+  if fits then redis.call('SETRANGE', bits, first, redis.call('GET', KEYS[3])) end
   redis.call('DEL', KEYS[3], KEYS[4])
+  if not fits then return 'full' end
   local life = redis.call('PTTL', config)
   if life > 0 and redis.call('PTTL', bits) < 0 then redis.call('PEXPIRE', bits, life) end
 end

@@ -90,6 +90,7 @@ impl Redisson {
             "exists" => Err(Error::Exists),
             "missing" => Err(Error::Missing),
             "changed" => Err(Error::Changed),
+            "full" => Err(Error::full(self.capacity, 0)),
             "lost" => Err(self.client.lost(&self.name)),
             _ => Err(Error::NotAFilter { key: self.name.clone(), expected: "a Redisson filter" }),
         }

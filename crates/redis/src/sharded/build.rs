@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bloomline::{Hasher, Key};
 use bloomline_compat::Bitmap;
 
 use super::entry::{Digest, class_of};
-use super::generation::{Generation, PARALLEL_BULK, at_most};
+use super::generation::{Generation, PARALLEL_BULK, at_most, in_parallel};
 use super::manifest::{Design, Manifest};
 use super::plan::{Count, Part, Settings, Shape, ShardKind, Store};
-use super::shard::Action;
+use super::shard::{Action, Shard};
 use super::spool::Spool;
-use super::swap::{Swap, fill};
+use super::swap::{Swap, fill, oust_if_dead};
 use super::{Sharded, WINDOW};
 use crate::client::{Request, on};
 use crate::{Client, Error, Result};
@@ -47,29 +47,32 @@ pub struct Build {
 type Local = (Bitmap<Shape>, u64);
 
 impl Client {
-    /// Makes an empty sharded filter. It fails with [`Error::Exists`] if the name is taken.
+    /// Makes an empty sharded filter. It fails with [`Error::Exists`] if the name is taken, and
+    /// with [`Error::Interrupted`] if another process is making its shards.
     pub async fn create(&self, name: &str, settings: Settings) -> Result<Sharded> {
         self.build(name, settings).await?.finish().await
     }
 
     /// Opens a sharded filter, or makes it if there is none. Many processes may do so at once.
+    /// While another is making its shards, this waits, even past the time-out.
     pub async fn open_or_create(&self, name: &str, settings: Settings) -> Result<Sharded> {
-        let mut deadline = None;
+        let mut retries = 3;
         loop {
-            match (self.open(name).await, deadline) {
-                (Err(Error::Missing), None) => {
-                    match self.create(name, settings.replace(false)).await {
-                        // Another process has taken over, and may have deleted our shards.
-                        Err(Error::Exists | Error::Interrupted(_) | Error::Lost { .. }) => {
-                            deadline = Some(Instant::now() + self.timeout);
-                        }
-                        created => return created,
-                    }
+            let manifest = Manifest::read(self, name).await?;
+            if manifest.generation().is_some() {
+                return self.open(name).await;
+            }
+            if let Some(owner) = manifest.owner() {
+                oust_if_dead(self, name, owner).await?;
+                tokio::time::sleep(Duration::from_millis(20)).await;
+                continue;
+            }
+            match self.create(name, settings.replace(false)).await {
+                // Another process came first, or has taken over and deleted our shards.
+                Err(Error::Exists | Error::Interrupted(_) | Error::Lost { .. }) if retries > 0 => {
+                    retries -= 1;
                 }
-                (Err(Error::Missing), Some(deadline)) if Instant::now() < deadline => {
-                    tokio::time::sleep(Duration::from_millis(10)).await;
-                }
-                (opened, _) => return opened,
+                created => return created,
             }
         }
     }
@@ -211,15 +214,24 @@ impl Build {
             prepared.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
         let (design, locals) = prepared?;
         *shards = design.shards();
-        let new = build.swap.create(design).await?;
+        build.swap.own().await?;
+        let new = build.swap.beating(build.make_shards(design, locals)).await?;
+        build.swap.commit(&new.design, &build.levels).await
+    }
+
+    async fn make_shards(&self, design: Design, locals: Vec<Local>) -> Result<Generation> {
+        let new = self.swap.create(design).await?;
         let uploads = new.shards.iter().zip(&locals);
         let uploads = at_most(PARALLEL_BULK, uploads.map(|(to, from)| to.upload(&from.0, from.1)));
         uploads.await?;
         drop(locals);
-        if build.kind == ShardKind::Bf {
-            build.feed(&new).await?;
+        if self.kind == ShardKind::Bf {
+            self.feed(&new).await?;
         }
-        build.swap.commit(&new, &build.listed, &build.levels).await
+        self.swap.take_over(&new, &self.listed).await?;
+        let marks = in_parallel(new.shards.iter().map(Shard::mark_ready));
+        marks.await?;
+        Ok(new)
     }
 
     /// The shards for the list so far, doubled so many times.

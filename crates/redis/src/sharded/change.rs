@@ -9,7 +9,7 @@ use super::entry::{Digest, class_of, spell};
 use super::generation::{Generation, Share, in_parallel};
 use super::manifest::Manifest;
 use super::shard::{Action, NEW, Outcome, REFUSED, Shard};
-use super::swap::LEASE_SECONDS;
+use super::swap::oust_if_dead;
 use super::{Sharded, View, WINDOW};
 use crate::{Error, Result};
 
@@ -185,8 +185,7 @@ impl Sharded {
     /// Finds out what became of the build that froze some shards, and thaws them if it has died.
     async fn settle(&self, generation: &Generation, frozen: &[(&Shard, String)]) -> Result<()> {
         let Some((_, owner)) = frozen.first() else { return Ok(()) };
-        let cancel = Manifest::action(&self.name, "cancel", owner).arg(LEASE_SECONDS);
-        self.client.send::<()>(cancel).await?;
+        oust_if_dead(&self.client, &self.name, owner).await?;
         let asked = Instant::now();
         let manifest = Manifest::reread(&self.client, &self.name).await?;
         if self.adopt(&manifest, asked)?.generation.design.id == generation.design.id {

@@ -101,7 +101,9 @@ fn shape_of(shard: &Shard) -> Result<Shape> {
 async fn download(View { generation, levels, .. }: View) -> Result<Snapshot> {
     async fn copy(shard: &Shard) -> Result<(Bitmap<Shape>, HashMap<Digest, Exception>)> {
         let exceptions = shard.exceptions().await?;
-        Ok((bitmap::download(shard, shape_of(shard)?).await?, exceptions))
+        let bitmap = bitmap::download(shard, shape_of(shard)?).await?;
+        // A half-filled replica may have taken over meanwhile.
+        shard.check_whole().await.map(|()| (bitmap, exceptions))
     }
     let copies = at_most(PARALLEL_BULK, generation.shards.iter().map(copy));
     let shards = copies.await?;

@@ -94,6 +94,11 @@ impl Manifest {
         self.fields.get("generation").map(String::as_str)
     }
 
+    /// The id of the first generation, which tells a filter from a later one of the same name.
+    pub(super) fn origin(&self) -> Result<String> {
+        self.get("origin", |_| true)
+    }
+
     /// The id of the generation that is being built.
     pub(super) fn owner(&self) -> Option<&str> {
         self.fields.get("owner").map(String::as_str)

@@ -40,6 +40,7 @@ const WINDOW: usize = 1 << 16;
 pub struct Sharded {
     client: Client,
     name: Arc<str>,
+    origin: Arc<str>,
     view: Arc<Mutex<View>>,
 }
 
@@ -58,7 +59,8 @@ impl Client {
         let manifest = Manifest::read(self, name).await?;
         let generation = Arc::new(Generation::new(self, name, manifest.design()?));
         let view = View { generation, levels: manifest.levels().into(), asked };
-        Ok(Sharded { client: self.clone(), name: name.into(), view: Arc::new(Mutex::new(view)) })
+        let (origin, view) = (manifest.origin()?.into(), Arc::new(Mutex::new(view)));
+        Ok(Sharded { client: self.clone(), name: name.into(), origin, view })
     }
 }
 
@@ -98,7 +100,7 @@ impl Sharded {
         let mut generation = self.last_view().generation;
         if manifest.generation() != Some(&generation.design.id) {
             let (old, new) = (&generation.design, manifest.design()?);
-            if new.hasher != old.hasher {
+            if new.hasher != old.hasher || manifest.origin()? != *self.origin {
                 return Err(Error::Changed);
             }
             generation = Arc::new(Generation::new(&self.client, &self.name, new));

@@ -2,7 +2,10 @@
 --
 -- A field of the state that is 16 bytes long is an exception. Its value is a digit, to which being
 -- removed adds 1 and being allowed adds 2, and then the spelling of an allowed key.
-local state, bits, action = KEYS[1], KEYS[2], ARGV[1]
+--
+-- The action has the prefix 'staged:' if it comes from the build that is filling the shard.
+local state, bits = KEYS[1], KEYS[2]
+local action, staged = ARGV[1]:gsub('^staged:', '')
 local PAGE_BYTES, MAX_JOURNAL_PAGES = 1024, 8192
 
 -- ARGV: the seal, then for a BF.* shard its rate and capacity. A seal is a bit past a bitmap's end,
@@ -19,9 +22,17 @@ if action == 'create' then
   return {'done', ''}
 end
 
-local keys, removed, allowed, phase, owner, ticket, page = unpack(redis.call(
-  'HMGET', state, 'keys', 'removed', 'allowed', 'phase', 'owner', 'ticket', 'page'))
-if not removed then return {'lost', state} end
+local keys, removed, allowed, ready, phase, owner, ticket, page = unpack(redis.call(
+  'HMGET', state, 'keys', 'removed', 'allowed', 'ready', 'phase', 'owner', 'ticket', 'page'))
+if not removed or not ready and staged == 0 then return {'lost', state} end
+
+-- A build's last write, so a replica that has it has the rest. ARGV[2] is the entries that the
+-- build was told had been taken. There may be more, if it lost a reply and sent them again.
+if action == 'ready' then
+  if keys + removed + allowed < tonumber(ARGV[2]) then return {'lost', state} end
+  redis.call('HSET', state, 'ready', 1)
+  return {'done', ''}
+end
 
 local function end_rebuild()
   for number = 0, tonumber(page or -1) do redis.call('HDEL', state, 'page:' .. number) end

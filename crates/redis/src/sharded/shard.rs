@@ -1,7 +1,7 @@
 //! One shard: its two keys, and the requests that read and change them.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use bloomline_compat::{Bitmap, Extent};
 use redis::{Cmd, FromRedisValue, Value};
@@ -40,6 +40,8 @@ pub(super) struct Shard {
     pub(super) part: Part,
     /// As last seen. It spares sending the digests to a shard that has no use for them.
     has_exceptions: AtomicBool,
+    /// Only for the build that fills it: the keys and exceptions that the server has acknowledged.
+    staged: Option<AtomicU64>,
 }
 
 /// A change to entries.
@@ -79,7 +81,25 @@ pub(super) struct Counts {
 
 impl Shard {
     pub(super) fn new(client: &Client, [state, bits]: [String; 2], part: Part) -> Self {
-        Self { client: client.clone(), state, bits, part, has_exceptions: false.into() }
+        Self {
+            client: client.clone(),
+            state,
+            bits,
+            part,
+            has_exceptions: false.into(),
+            staged: None,
+        }
+    }
+
+    /// Lets this process fill the shard, which is lost to all others until it is marked ready.
+    pub(super) fn stage(&mut self) {
+        self.staged = Some(0.into());
+    }
+
+    fn tally(&self, entries: impl FnOnce() -> u64) {
+        if let Some(staged) = &self.staged {
+            staged.fetch_add(entries(), Ordering::Relaxed);
+        }
     }
 
     /// The most entries for one request.
@@ -91,7 +111,11 @@ impl Shard {
     }
 
     fn script(&self, action: &str) -> Request<'_> {
-        SHARD.call(&[&self.state, &self.bits]).arg(action)
+        let script = SHARD.call(&[&self.state, &self.bits]);
+        match self.staged {
+            Some(_) => script.arg(format!("staged:{action}")),
+            None => script.arg(action),
+        }
     }
 
     async fn send<T: FromRedisValue>(&self, request: Request<'_>) -> Result<T> {
@@ -132,7 +156,19 @@ impl Shard {
             }
         }
         // A state that this recreates lacks the other counters, and so is still known to be lost.
-        self.send(Request::command(&self.state, on(&self.state, "HSET")).arg(("keys", keys))).await
+        let count = Request::command(&self.state, on(&self.state, "HSET")).arg(("keys", keys));
+        self.send::<()>(count).await?;
+        self.tally(|| keys);
+        // A failover before that write may have left a hole. A later one that loses bits loses it.
+        let ones = bitmap::ones(self, bitmap.shape().len_bytes()).await?;
+        if ones == bitmap.ones() { Ok(()) } else { Err(self.client.lost(&self.bits)) }
+    }
+
+    /// Ends the filling, unless the server has forgotten some of it.
+    pub(super) async fn mark_ready(&self) -> Result<()> {
+        let entries = self.staged.as_ref().map_or(0, |staged| staged.load(Ordering::Relaxed));
+        self.run(self.script("ready").arg(entries)).await?;
+        self.check_whole().await
     }
 
     /// Takes the shard through a step of a rebuild: `begin`, `freeze` or `thaw`.
@@ -164,21 +200,30 @@ impl Shard {
             }
             _ => request.arg(spellings),
         };
-        self.run(request.repeatable(action != Action::AddOnce)).await
+        let outcome = self.run(request.repeatable(action != Action::AddOnce)).await?;
+        if let Outcome::Done(codes) = &outcome {
+            self.tally(|| match name {
+                "add" => codes.iter().filter(|&&code| code == NEW).count() as u64,
+                _ => digests.len() as u64,
+            });
+        }
+        Ok(outcome)
     }
 
     /// What the shard says of each entry, and whether it is frozen, and so may be out of date.
     pub(super) async fn look_up(&self, digests: &[Digest]) -> Result<(Vec<Verdict>, bool)> {
         loop {
             let asks = self.has_exceptions.load(Ordering::Relaxed);
-            let mut state = on(&self.state, "HMGET").arg(&["removed", "allowed", "phase"]).take();
+            let mut state = on(&self.state, "HMGET");
+            state.arg(&["ready", "removed", "allowed", "phase"]);
             for digest in digests.iter().filter(|_| asks) {
                 state.arg(&pack(digest));
             }
             let (probe, per_key) = self.probe(digests);
             let request = Request::read(&self.state, [state, probe]);
             let (fields, mut bits): (Vec<Option<Vec<u8>>>, Bits) = self.send(request).await?;
-            let [Some(removed), Some(allowed), phase, exceptions @ ..] = &fields[..] else {
+            let [Some(_), Some(removed), Some(allowed), phase, exceptions @ ..] = &fields[..]
+            else {
                 return Err(self.client.lost(&self.state));
             };
             if bits.0.pop() != Some(true) {
@@ -225,7 +270,7 @@ impl Shard {
     }
 
     async fn read_state<T: FromRedisValue>(&self, command: Cmd) -> Result<T> {
-        let commands = [on(&self.state, "HEXISTS").arg("recent").take(), command];
+        let commands = [on(&self.state, "HEXISTS").arg("ready").take(), command];
         let (exists, reply): (bool, Value) =
             self.send(Request::read(&self.state, commands)).await?;
         let parsed = redis::from_redis_value(reply).ok().filter(|_| exists);
@@ -274,13 +319,14 @@ impl Shard {
             let ones = bitmap::ones(self, shape.len_bytes()).await?;
             return Ok((shape.len_bytes(), Some(shape.gauge().rate(ones))));
         }
-        self.check_seal().await?;
+        self.check_whole().await?;
         let info: HashMap<String, Value> = self.read(on(&self.bits, "BF.INFO")).await?;
         let size = info.get("Size").and_then(|size| redis::from_redis_value_ref(size).ok());
         Ok((size.unwrap_or(0), None))
     }
 
-    pub(super) async fn check_seal(&self) -> Result<()> {
+    /// Fails unless the shard has its seal and is marked ready.
+    pub(super) async fn check_whole(&self) -> Result<()> {
         self.look_up(&[]).await.map(drop)
     }
 }

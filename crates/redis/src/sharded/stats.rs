@@ -9,6 +9,9 @@ use super::shard::{Counts, Shard};
 use super::{Sharded, View};
 use crate::Result;
 
+/// A shard keeps its removals in one hash, which a rebuild copies while writers wait.
+const MAX_RECENT_REMOVALS: u64 = 100_000;
+
 /// A [`Sharded`] filter's present state.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -43,8 +46,8 @@ impl Sharded {
         self.read_whole(measure).await
     }
 
-    /// Whether removals since the last rebuild are above a tenth of the keys, or a `BF.*` shard
-    /// has grown to four layers. Answers stay right without a rebuild.
+    /// Whether removals since the last rebuild are above a tenth of the keys or 100,000 in one
+    /// shard, or a `BF.*` shard has grown to four layers. Answers stay right without a rebuild.
     pub async fn needs_rebuild(&self) -> Result<bool> {
         self.read_whole(|view| async move { Ok(needs_rebuild(&view, &counts(&view).await?)) }).await
     }
@@ -75,6 +78,7 @@ fn needs_rebuild(view: &View, counts: &[Counts]) -> bool {
     // Three layers hold 1 + 2 + 4 times the first.
     let has_grown = |(shard, counts): (&Shard, &Counts)| counts.keys / 7 > shard.part.capacity;
     10 * sum(|counts| counts.recent) > sum(|counts| counts.keys)
+        || counts.iter().any(|counts| counts.recent > MAX_RECENT_REMOVALS)
         || view.generation.shards.iter().zip(counts).any(has_grown)
 }
 

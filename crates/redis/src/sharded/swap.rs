@@ -3,7 +3,7 @@
 //! 1. The build makes itself the manifest's owner, and the old shards start a journal of adds.
 //! 2. The new shards are filled under names that nobody knows yet, and take in the journals.
 //! 3. The old shards freeze. Writers wait, and readers check the manifest after each answer.
-//! 4. The rest of the journals and the exceptions are copied.
+//! 4. The rest of the journals and the exceptions are copied, and the new shards are marked ready.
 //! 5. The manifest turns to the new shards, if the build still owns it. The old ones are deleted.
 //!
 //! A writer that waits for a silent owner takes the manifest from it before thawing a shard, so
@@ -26,7 +26,9 @@ use crate::client::{Request, on};
 use crate::{Client, Error, Result};
 
 /// Under the default time-out, so that writers outlast a build that dies.
-pub(super) const LEASE_SECONDS: u64 = 7;
+const LEASE_SECONDS: u64 = 7;
+/// The old shards that are copied at once, each with all of its exceptions in memory.
+const PARALLEL_COPIES: usize = 16;
 const OUSTED: Error =
     Error::Interrupted("another build took over, or it kept writers waiting for too long");
 
@@ -69,12 +71,15 @@ impl Swap {
         Manifest::action(&self.name, action, &self.id)
     }
 
-    /// Becomes the owner, if `old` is still in use, and returns a ticket.
+    /// Becomes the owner, if `old` is still in use, and returns a ticket. A build that may replace
+    /// nothing does not oust a live one either.
     async fn claim(&self, old: Option<&str>) -> Result<String> {
-        let claim = self.action("claim").arg(old.unwrap_or_default()).arg(FORMAT);
+        let lease = if matches!(self.mode, Mode::Create) { LEASE_SECONDS } else { 0 };
+        let claim = self.action("claim").arg((old.unwrap_or_default(), lease)).arg(FORMAT);
         // Recorded at once, so that even an empty manifest is swept away.
         let claim = claim.arg((format!("shards:{}", self.id), 0));
-        match (self.client.send::<u64>(claim).await?, &self.mode) {
+        match (self.client.send::<i64>(claim).await?, &self.mode) {
+            (-1, _) => Err(Error::Interrupted("another build is making the filter")),
             (0, Mode::Create) => Err(Error::Exists),
             (0, _) => Err(OUSTED),
             (ticket, _) => Ok(ticket.to_string()),
@@ -111,43 +116,47 @@ impl Swap {
         Ok((manifest, design.map(|design| Generation::new(&self.client, &self.name, design))))
     }
 
-    /// Makes empty shards, having first freed the memory that dead builds hold.
-    pub(super) async fn create(&mut self, design: Design) -> Result<Generation> {
+    /// Becomes the owner, unless a rebuild has done so at its start.
+    pub(super) async fn own(&mut self) -> Result<()> {
         if !matches!(self.mode, Mode::Rebuild(_)) {
             let manifest = Manifest::read(&self.client, &self.name).await?;
             let old = manifest.generation().filter(|_| matches!(self.mode, Mode::Replace));
             self.ticket = self.claim(old).await?;
         }
+        Ok(())
+    }
+
+    /// Shows others that the owner is alive for as long as `work` takes.
+    pub(super) async fn beating<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let heartbeat = async {
+            loop {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                self.as_owner(self.action("beat")).await?;
+            }
+        };
+        select(pin!(heartbeat), pin!(work)).await.factor_first().0
+    }
+
+    /// Makes empty shards, having first freed the memory that dead builds hold.
+    pub(super) async fn create(&self, design: Design) -> Result<Generation> {
         let record = (format!("shards:{}", self.id), design.shards());
         self.as_owner(self.action("beat").arg(record)).await?;
         sweep(&self.client, &self.name).await?;
-        let new = Generation::new(&self.client, &self.name, design);
+        let mut new = Generation::new(&self.client, &self.name, design);
+        new.shards.iter_mut().for_each(Shard::stage);
         let creations = at_most(PARALLEL_BULK, new.shards.iter().map(Shard::create));
         creations.await?;
         Ok(new)
     }
 
-    /// `listed` are the removed keys that the list had, and `levels` those of its groups.
-    pub(super) async fn commit(
-        &self,
-        new: &Generation,
-        listed: &HashSet<Digest>,
-        levels: &BTreeSet<u16>,
-    ) -> Result<()> {
-        let heartbeat = async {
-            loop {
-                self.as_owner(self.action("beat")).await?;
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-        };
-        select(pin!(heartbeat), pin!(self.take_over(new, listed))).await.factor_first().0?;
-        let seals = in_parallel(new.shards.iter().map(Shard::check_seal));
-        seals.await?;
-        let commit = self.action("commit").arg(new.design.fields()).arg(level_fields(levels));
-        self.as_owner(commit).await
+    /// `levels` are those of the list's groups.
+    pub(super) async fn commit(&self, design: &Design, levels: &BTreeSet<u16>) -> Result<()> {
+        self.as_owner(self.action("commit").arg(design.fields()).arg(level_fields(levels))).await
     }
 
-    async fn take_over(&self, new: &Generation, listed: &HashSet<Digest>) -> Result<()> {
+    /// Freezes the old shards and copies what is to be kept. `listed` are the removed keys that
+    /// the list had.
+    pub(super) async fn take_over(&self, new: &Generation, listed: &HashSet<Digest>) -> Result<()> {
         self.as_owner(self.action("beat")).await?;
         match &self.mode {
             Mode::Create => Ok(()),
@@ -157,11 +166,12 @@ impl Swap {
                 (_, None) => Ok(()),
             },
             Mode::Rebuild(old) => {
-                let mut pages = vec![0; old.shards.len()];
-                replay_journals(old, new, &mut pages).await?;
+                let pages = replay_journals(old, new, &vec![0; old.shards.len()]).await?;
                 self.step(old, "freeze", &[]).await?;
-                replay_journals(old, new, &mut pages).await?;
-                copy_exceptions(old, new, listed).await
+                replay_journals(old, new, &pages).await?;
+                let copies = (0..old.shards.len()).map(|at| copy_exceptions(old, at, new, listed));
+                let copies = at_most(PARALLEL_COPIES, copies);
+                copies.await.map(drop)
             }
         }
     }
@@ -181,44 +191,43 @@ impl Swap {
     }
 }
 
-async fn replay_journals(old: &Generation, new: &Generation, pages: &mut [u64]) -> Result<()> {
-    for (index, (shard, page)) in old.shards.iter().zip(pages).enumerate() {
-        let (hashes, last) = shard.journal(*page).await?;
+/// Replays each shard's journal from its page on, and returns the pages to go on from.
+async fn replay_journals(old: &Generation, new: &Generation, pages: &[u64]) -> Result<Vec<u64>> {
+    let replays = (0..pages.len()).map(|index| async move {
+        let (hashes, last) = old.shards[index].journal(pages[index]).await?;
         let digests: Vec<_> = hashes.into_iter().map(|hash| [hash, 0]).collect();
-        fill(new, old.class_of(index), Action::Add, &digests, &[]).await?;
-        *page = last;
-    }
-    Ok(())
+        fill(new, old.class_of(index), Action::Add, &digests, &[]).await.map(|()| last)
+    });
+    let replays = at_most(PARALLEL_COPIES, replays);
+    replays.await
 }
 
 /// As in a file, a removal is kept if the list has the key or the new bits would pass it.
 async fn copy_exceptions(
     old: &Generation,
+    index: usize,
     new: &Generation,
     listed: &HashSet<Digest>,
 ) -> Result<()> {
-    for (index, shard) in old.shards.iter().enumerate() {
-        let class = old.class_of(index);
-        let (mut allowed, mut spellings, mut removed) = (Vec::new(), Vec::new(), new.shares());
-        for (digest, exception) in shard.exceptions().await? {
-            if exception.flags.is_removed {
-                new.route(&mut removed, 0, digest, class);
-            }
-            if exception.flags.is_allowed {
-                allowed.push(digest);
-                spellings.push(exception.spelling);
-            }
+    let class = old.class_of(index);
+    let (mut allowed, mut spellings, mut removed) = (Vec::new(), Vec::new(), new.shares());
+    for (digest, exception) in old.shards[index].exceptions().await? {
+        if exception.flags.is_removed {
+            new.route(&mut removed, 0, digest, class);
         }
-        let mut kept = Vec::new();
-        for (shard, share) in new.with(&removed) {
-            for (digest, is_held) in share.digests.iter().zip(shard.holds(&share.digests).await?) {
-                kept.extend((is_held || listed.contains(digest)).then_some(*digest));
-            }
+        if exception.flags.is_allowed {
+            allowed.push(digest);
+            spellings.push(exception.spelling);
         }
-        fill(new, class, Action::Keep, &kept, &[]).await?;
-        fill(new, class, Action::Allow, &allowed, &spellings).await?;
     }
-    Ok(())
+    let mut kept = Vec::new();
+    for (shard, share) in new.with(&removed) {
+        for (digest, is_held) in share.digests.iter().zip(shard.holds(&share.digests).await?) {
+            kept.extend((is_held || listed.contains(digest)).then_some(*digest));
+        }
+    }
+    fill(new, class, Action::Keep, &kept, &[]).await?;
+    fill(new, class, Action::Allow, &allowed, &spellings).await
 }
 
 /// Changes entries of one class in shards that are not yet in use.
@@ -240,6 +249,11 @@ pub(super) async fn fill(
         }
     }
     Ok(())
+}
+
+/// Takes the manifest from its owner if that has gone silent.
+pub(super) async fn oust_if_dead(client: &Client, name: &str, owner: &str) -> Result<()> {
+    client.send(Manifest::action(name, "cancel", owner).arg(LEASE_SECONDS)).await
 }
 
 /// Deletes every generation that is neither in use nor being built, and can never be again. The

@@ -23,6 +23,17 @@ fn a_password_is_used_and_never_shown() {
     }
 }
 
+#[test]
+fn a_server_that_lacks_a_login_command_does_not_get_the_password_shown() {
+    for (command, protocol) in [("HELLO", "resp3"), ("AUTH", "resp2")] {
+        let server = Launcher::new().args(["--rename-command", command, ""]).server();
+        let url = format!("redis://app:hunter2@127.0.0.1:{}?protocol={protocol}", server.port());
+        let error = Blocking::connect(&url).unwrap_err();
+        let shown = format!("{error} {error:?}");
+        assert!(shown.contains(command) && !shown.contains("hunter2"), "{shown}");
+    }
+}
+
 #[cfg(feature = "tls")]
 #[test]
 fn tls_needs_a_trusted_certificate() {

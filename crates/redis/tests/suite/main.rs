@@ -3,6 +3,7 @@
 
 mod cluster;
 mod connections;
+mod first_build;
 mod java;
 mod rebuild;
 mod redisson;

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use bloomline_redis::{Blocking, Error, Result, Settings, Sharded};
+use bloomline_redis::{Blocking, Client, Error, Result, Settings, ShardKind, Sharded};
 use test_servers::Server;
 
 use crate::support::{
     KINDS, assert_fails, assert_holds, connect, count, keys, meanwhile, names, plain, start,
+    stepwise,
 };
 
 fn settings() -> Settings {
@@ -150,4 +151,134 @@ fn a_short_list_is_refused_and_a_full_one_restores_lost_bits() {
         rebuild(&filter, &keys(0..1000)).unwrap();
         assert_eq!(count(&filter.contains_many(&keys(0..2000)).unwrap()), 999);
     }
+}
+
+/// Undoes one write to the shard that is being built, as a failover to a lagging replica does.
+struct Failover<'a> {
+    server: &'a Server,
+    lost_write: usize,
+    /// Each content that the shard's keys have had.
+    history: Vec<Vec<Vec<u8>>>,
+}
+
+impl Failover<'_> {
+    fn watch(&mut self) {
+        let owner: Option<String> = self.server.call(&["HGET", "f", "owner"]);
+        let keys = names(self.server, &format!("f:{{{}.*", owner.unwrap_or_default()));
+        if keys.len() < 2 || self.has_happened() {
+            return;
+        }
+        let (mut connection, mut dump) = (self.server.connection(), redis::pipe());
+        keys.iter().for_each(|key| _ = dump.atomic().cmd("DUMP").arg(key));
+        self.history.push(dump.query(&mut connection).unwrap());
+        self.history.dedup();
+        if self.has_happened() {
+            let mut restore = redis::pipe();
+            for (key, earlier) in keys.iter().zip(&self.history[self.lost_write]) {
+                restore.atomic().cmd("RESTORE").arg(key).arg(0).arg(earlier).arg("REPLACE");
+            }
+            restore.exec(&mut connection).unwrap();
+        }
+    }
+
+    fn has_happened(&self) -> bool {
+        self.history.len() > self.lost_write + 1
+    }
+}
+
+#[test]
+fn a_rebuild_fails_if_the_server_forgets_any_one_of_its_writes() {
+    for kind in KINDS {
+        let (server, client) = start(kind);
+        let filter = client.create("f", settings().capacity(5000).shards(1)).unwrap();
+        filter.insert_many(&keys(0..1500)).unwrap();
+        filter.remove_many(&["key-0"]).unwrap();
+        filter.allow_many(&["key-1"]).unwrap();
+        for lost_write in 0.. {
+            let rebuild = async |client: Client| {
+                let filter = client.open("f").await?;
+                let mut build = filter.rebuild().await?;
+                build.insert_many(&keys(0..1500))?;
+                filter.insert("meanwhile").await?;
+                build.finish().await
+            };
+            let mut failover = Failover { server: &server, lost_write, history: Vec::new() };
+            let rebuilt = stepwise(&server, rebuild, || failover.watch());
+            assert_eq!(count(&filter.contains_many(&keys(0..1500)).unwrap()), 1498);
+            assert!(filter.contains("meanwhile").unwrap());
+            if !failover.has_happened() {
+                // Two for the list, then the journal, the removal, the allow-list and the mark.
+                assert!(rebuilt.is_ok() && lost_write >= 6, "{kind} {lost_write} {rebuilt:?}");
+                break;
+            }
+            assert!(matches!(rebuilt, Err(Error::Lost { .. })), "{kind} {lost_write} {rebuilt:?}");
+        }
+    }
+}
+
+#[test]
+fn a_shard_that_lacks_the_last_write_of_its_build_is_lost() {
+    for kind in KINDS {
+        let (server, client) = start(kind);
+        let filter = client.create("f", settings().shards(1)).unwrap();
+        let state = &names(&server, "*:state")[0];
+        assert!(server.call::<bool>(&["HDEL", state, "ready"]));
+        assert_fails(filter.contains("a"), state);
+        assert_fails(filter.insert("a"), state);
+        assert_fails(filter.stats(), state);
+        assert_fails(filter.rebuild(), state);
+        if kind == ShardKind::Bitmap {
+            assert_fails(filter.snapshot(), state);
+        }
+        client.create("f", settings().replace(true)).unwrap();
+        assert!(filter.insert("a").unwrap());
+    }
+}
+
+#[test]
+fn a_snapshot_fails_if_a_half_filled_shard_takes_over_meanwhile() {
+    let (server, client) = plain();
+    client.create("f", settings().shards(1)).unwrap();
+    let state = &names(&server, "*:state")[0];
+    let copy = async |client: Client| client.open("f").await?.snapshot().await.map(drop);
+    let copied = stepwise(&server, copy, || {
+        if server.info("cmdstat_hscan").is_some() {
+            server.call::<()>(&["HDEL", state, "ready"]);
+        }
+    });
+    assert_fails(copied, state);
+}
+
+#[test]
+fn many_removals_in_one_shard_call_for_a_rebuild_however_large_the_filter() {
+    let (server, client) = plain();
+    let filter = client.create("f", Settings::new().capacity(4_000_000).shards(2)).unwrap();
+    let state = &names(&server, "*:state")[0];
+    for (recent, needs_rebuild) in [("100000", false), ("100001", true)] {
+        server.call::<()>(&["HSET", state, "keys", "2000000", "recent", recent]);
+        assert_eq!(filter.needs_rebuild().unwrap(), needs_rebuild);
+    }
+}
+
+#[test]
+fn the_removals_of_several_shards_are_copied_side_by_side() {
+    let (server, client) = plain();
+    let filter = client.create("f", settings()).unwrap();
+    let mut build = filter.rebuild().unwrap();
+    build.insert_many(&keys(0..200)).unwrap();
+    filter.remove_many(&keys(0..100)).unwrap();
+    server.call::<()>(&[
+        "CONFIG",
+        "SET",
+        "slowlog-log-slower-than",
+        "0",
+        "slowlog-max-len",
+        "9999",
+    ]);
+    build.finish().unwrap();
+    let log: Vec<redis::Value> = server.call(&["SLOWLOG", "GET", "9999"]);
+    let log: Vec<_> = log.iter().rev().map(|command| format!("{command:?}")).collect();
+    let first_write = log.iter().position(|command| command.contains("staged:keep")).unwrap();
+    assert_eq!(log[..first_write].iter().filter(|command| command.contains("HSCAN")).count(), 4);
+    assert_eq!(filter.contains_many(&keys(0..200)).unwrap(), [[false; 100], [true; 100]].concat());
 }

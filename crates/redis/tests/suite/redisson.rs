@@ -5,7 +5,7 @@ use std::time::Duration;
 use bloomline_redis::{Codec, Error};
 use test_servers::wait_until;
 
-use crate::support::{assert_fails, assert_rate, count, keys, names, plain};
+use crate::support::{assert_fails, assert_rate, count, keys, names, plain, stepwise};
 
 const CODEC: Codec = Codec::String;
 
@@ -133,4 +133,36 @@ fn a_build_of_several_chunks_replaces_a_filter_whole_and_nothing_else() {
     server.call::<()>(&["SET", "notes", "precious"]);
     assert_fails(build("notes", true), "the key notes does not hold a Redisson filter");
     assert_eq!(names(&server, "*"), ["f", "notes", "{f}:config"]);
+}
+
+#[test]
+fn long_adds_at_once_are_merged_only_if_there_is_room_for_both() {
+    for (each, fits) in [(24_000, true), (40_000, false)] {
+        let (server, client) = plain();
+        let filter = client.create_redisson("f", CODEC, 50_000, 0.01).unwrap();
+        let mut rival = filter.extend().unwrap();
+        rival.insert_many(&keys(0..each)).unwrap();
+        let mut rival = Some(rival);
+        let add = async |client: bloomline_redis::Client| {
+            let mut list = client.open_redisson("f", CODEC).await?.extend().await?;
+            list.insert_many(&keys(each..2 * each))?;
+            list.finish().await
+        };
+        let added = stepwise(&server, add, || {
+            let has_downloaded = server.info("cmdstat_getrange").is_some();
+            if let Some(rival) = rival.take_if(|_| has_downloaded) {
+                rival.finish().unwrap();
+            }
+        });
+        let held = filter.snapshot().unwrap().contains_many(&keys(0..2 * each));
+        assert_eq!(count(&held[..each]), each);
+        if fits {
+            added.unwrap();
+            assert_eq!(count(&held), 2 * each);
+        } else {
+            assert_fails(added, "full");
+            assert_rate(&held[each..], 0.01);
+        }
+        assert_eq!(names(&server, "*"), ["f", "{f}:config"]);
+    }
 }

@@ -3,6 +3,7 @@
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fmt::Debug;
 use std::ops::Range;
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -86,4 +87,22 @@ pub(crate) fn meanwhile(mut step: impl FnMut(usize) + Send, disturb: impl FnOnce
         drop(stop);
         stepping.join().unwrap()
     })
+}
+
+/// Runs `work`, and calls `between` after each reply, before the next request can leave.
+pub(crate) fn stepwise<T>(
+    server: &Server,
+    work: impl AsyncFnOnce(Client) -> Result<T>,
+    mut between: impl FnMut() + Send,
+) -> Result<T> {
+    let mut work = pin!(async {
+        let server = redis::Client::open(server.url()).unwrap();
+        work(Client::connect_with(server, Duration::from_secs(60)).await?).await
+    });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(std::future::poll_fn(|context| {
+        // On another thread, where blocking calls are allowed.
+        std::thread::scope(|scope| scope.spawn(&mut between).join().unwrap());
+        work.as_mut().poll(context)
+    }))
 }
