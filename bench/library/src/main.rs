@@ -1,6 +1,7 @@
 //! `Filter` against Boost.Bloom, sbbf-rs and fastbloom:  bench/run library [KEYS...]
 
 mod boost;
+mod chart;
 mod contenders;
 mod limit;
 
@@ -24,6 +25,7 @@ type Times = [f64; NAMES.len()];
 
 fn main() {
     println!("Instruction set: {}", bloomline::instruction_set());
+    let mut headline = Vec::new();
     for capacity in sizes(&[100_000, 10_000_000, 300_000_000]) {
         header(
             &format!("{capacity} keys, ns a key"),
@@ -53,7 +55,8 @@ fn main() {
             });
             rounds.reduce(|_, last| last).unwrap()
         });
-        let rates = look_up(&filters, capacity, timed);
+        let (rates, strings) = look_up(&filters, capacity, timed);
+        headline.push((capacity, strings));
         for ((case, ..), times) in CASES.iter().zip(inserts) {
             row(&format!("insert, {case}"), times, None);
         }
@@ -64,6 +67,9 @@ fn main() {
             None,
         );
     }
+    let path = harness::shell::scratch().join("library.svg");
+    std::fs::write(&path, chart::draw(&headline).unwrap()).unwrap();
+    println!("\nThe chart is in {}", path.display());
 }
 
 fn row(name: &str, cells: Times, bare: Option<f64>) {
@@ -106,11 +112,12 @@ fn time_pass(len: u64, mut pass: impl FnMut()) -> f64 {
     seconds(|| (0..repeats).for_each(|_| pass())) * 1e9 / (repeats * len) as f64
 }
 
-/// Prints the lookup rows, and returns each contender's mean false-positive rate.
-fn look_up(filters: &[Box<dyn Contender>; 4], capacity: u64, timed: u64) -> Times {
+/// Prints the lookup rows. Returns each contender's mean false-positive rate, and its best time
+/// for strings.
+fn look_up(filters: &[Box<dyn Contender>; 4], capacity: u64, timed: u64) -> (Times, Times) {
     let len = capacity.min(PASS);
     let (memory, mut answers) = (limit::memory(filters[0].len_bits()), vec![false; len as usize]);
-    let mut rates = [0.0; NAMES.len()];
+    let (mut rates, mut strings) = ([0.0; NAMES.len()], [f64::INFINITY; NAMES.len()]);
     for (case, (name, call, is_text)) in CASES.into_iter().enumerate() {
         let (mut best, mut bare) = ([f64::INFINITY; NAMES.len()], None::<f64>);
         let queries = keys::queries(timed, len).map(|number| members(case, timed).start + number);
@@ -130,6 +137,9 @@ fn look_up(filters: &[Box<dyn Contender>; 4], capacity: u64, timed: u64) -> Time
             }
         });
         row(&format!("lookup, {name}"), best, bare);
+        if is_text {
+            strings = std::array::from_fn(|at| strings[at].min(best[at]));
+        }
     }
-    rates
+    (rates, strings)
 }
