@@ -53,8 +53,11 @@ fn capacity(value: &Bound<'_, PyAny>) -> PyResult<u64> {
 fn window(value: &Bound<'_, PyAny>) -> PyResult<Duration> {
     let time = if value.is_instance_of::<PyDelta>() {
         value.extract().ok()
-    } else {
+    } else if value.is_instance_of::<PyFloat>() || value.extract::<i64>().is_ok() {
         value.extract().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+    } else {
+        // NumPy's `timedelta64` converts to a float without its unit: a month would be a second.
+        None
     };
     time.ok_or_else(|| refusal("window", "a timedelta or a number of seconds, above 0", value))
 }

@@ -82,8 +82,8 @@ fn detach_counted<R: Send>(py: Python<'_>, count: &Count, work: impl FnOnce() ->
 
 #[pyfunction]
 fn before_fork(py: Python<'_>) {
-    IS_FORKING.set(true);
-    FORKING.0.fetch_add(1, Relaxed);
+    // Each import of the module registers the hooks again, and a fork must count once.
+    FORKING.0.fetch_add((!IS_FORKING.replace(true)).into(), Relaxed);
     DETACHED.wait_for_zero(py);
 }
 

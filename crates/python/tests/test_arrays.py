@@ -96,6 +96,22 @@ def test_arrow_arrays_plain_sliced_and_chunked(kind, keys):
     check(pa.chunked_array([], array.type), [])
 
 
+def test_an_array_with_both_interfaces_is_read_as_a_stream():
+    class Chunked:
+        def __arrow_c_array__(self):
+            raise ValueError("not contiguous")
+
+        def __arrow_c_stream__(self):
+            return pa.chunked_array([["a"], ["b"]]).__arrow_c_stream__()
+
+    check(Chunked(), ["a", "b"])
+
+
+def test_a_numpy_duration_is_not_taken_for_seconds():
+    with pytest.raises((TypeError, ValueError), match="window must be"):
+        Filter(window=np.timedelta64(1, "M"))
+
+
 def test_a_null_in_a_sliced_dictionary_is_a_null():
     entries = pa.array(["skipped", "a", None, "b"])[1:]
     check(pa.DictionaryArray.from_arrays([2, 1, None, 0], entries), ["b", None, None, "a"])

@@ -134,3 +134,16 @@ def test_a_child_forked_during_a_batch_has_a_working_filter():
             print(os.wait()[1], end="")
     """
     assert python(script) == "0" * 10
+
+
+def test_batches_run_after_a_fork_even_if_the_module_was_imported_twice():
+    script = """
+        import os, signal, sys, bloomline
+        del sys.modules["bloomline"], sys.modules["bloomline._native"]
+        import bloomline
+        if os.fork() == 0:
+            os._exit(0)
+        signal.alarm(30)
+        print(all(bloomline.Filter(rate=1e-9).add_many(range(1000))))
+    """
+    assert python(script) == "True\n"

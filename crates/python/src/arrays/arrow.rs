@@ -69,9 +69,10 @@ released_on_drop!(Schema, Array);
 /// Visits each chunk of an object with `__arrow_c_array__` or `__arrow_c_stream__`. What is in a
 /// capsule stays there, and the capsule releases it.
 pub(crate) fn read(source: &Bound<'_, PyAny>, visit: Visit<'_>) -> PyResult<()> {
-    if let Some(export) = source.getattr_opt("__arrow_c_array__")? {
+    // What has both, such as nanoarrow's `Array`, may give several chunks only as a stream.
+    if !source.hasattr("__arrow_c_stream__")? {
         let (schema, array): (Bound<'_, PyCapsule>, Bound<'_, PyCapsule>) =
-            export.call0()?.extract()?;
+            source.call_method0("__arrow_c_array__")?.extract()?;
         // SAFETY: a capsule's name says what it holds, and both capsules outlive the loans.
         let (schema, array) = unsafe {
             (
