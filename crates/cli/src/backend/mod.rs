@@ -141,7 +141,8 @@ pub(crate) struct Kind {
 /// The option of commands that fill a filter whose file does not record its rate.
 #[derive(clap::Args)]
 pub(crate) struct KnownRate {
-    /// With --format guava, the rate to keep. The default is the roundest that fits the file
+    /// With --format guava, the rate that the filter was made for. The default is the strictest
+    /// that fits the file
     #[arg(id = "rate", short = 'p', long, value_parser = crate::values::rate, allow_negative_numbers = true)]
     rate: Option<f64>,
 }

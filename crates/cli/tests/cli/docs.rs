@@ -23,7 +23,9 @@ fn run_page(page: &str) {
 
 #[test]
 fn the_pages_show_real_output() {
-    for page in ["README.md", "README.zh-CN.md", "docs/command-line.md", "docs/deleting.md"] {
+    for page in
+        ["README.md", "README.zh-CN.md", "docs/command-line.md", "docs/deleting.md", "docs/keys.md"]
+    {
         run_page(page);
     }
 }

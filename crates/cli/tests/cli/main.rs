@@ -2,6 +2,7 @@
 
 mod commands;
 mod dedupe;
+mod docs;
 mod files;
 mod foreign;
 mod input;
