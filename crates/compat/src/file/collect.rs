@@ -71,7 +71,7 @@ impl<F: Format> Collector<F> {
 
     fn fill(&mut self, capacity: u64) -> Result<Filter<F>> {
         let mut filter = Filter::new(self.codec, capacity, self.rate)?;
-        let mut buffer = vec![F::Cursor::zeroed(); RUN];
+        let mut buffer = [F::Cursor::zeroed(); RUN];
         for start in (0..self.len).step_by(RUN) {
             let run = &mut buffer[..(self.len - start).min(RUN as u64) as usize];
             self.read(start, run).map_err(Error::Spill)?;

@@ -216,8 +216,8 @@ fn keys_that_share_a_domain_or_a_range_keep_their_own_answers_in_a_batch() {
     };
     let list: Vec<String> = (0..600).map(|n| key([0, 0, 0, 1, 2, 3][n % 6])).collect();
     let mut filter = mail().seed(7).build_from(&list).unwrap();
-    for n in 0..200 {
-        _ = if n % 5 < 3 { filter.allow(key(n % 4)) } else { filter.remove(&list[n]) };
+    for (n, listed) in list.iter().enumerate().take(200) {
+        _ = if n % 5 < 3 { filter.allow(key(n % 4)) } else { filter.remove(listed) };
     }
     let keys: Vec<String> = (0..10_000).map(|n| key(n % 4)).collect();
     let singly: Vec<bool> = keys.iter().map(|key| filter.contains(key)).collect();
