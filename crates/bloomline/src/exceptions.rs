@@ -8,7 +8,7 @@ use crate::generations::is_live;
 use crate::hash::{ByDigest, Digest};
 use crate::key::OwnedKey;
 use crate::layer::blocked;
-use crate::memory::Block;
+use crate::memory::{BLOCK_BYTES, Memory};
 use crate::simd::Isa;
 
 #[derive(Clone, Debug, Default)]
@@ -18,20 +18,21 @@ pub(crate) struct Exceptions {
     allowed: HashMap<Digest, OwnedKey, ByDigest>,
     /// Removals since the last rebuild.
     pub(crate) recent_removals: u64,
-    screen: Screen,
+    screen: Option<Screen>,
 }
 
 impl Exceptions {
     /// True only if there are none. False may also mean that there once were some.
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.screen.blocks.is_empty()
+        self.screen.is_none()
     }
 
     /// False if no exception has this hash, which spares working out the rest of the digest.
     #[inline]
     pub(crate) fn may_apply(&self, hash: u64) -> bool {
-        !self.is_empty() && blocked::contains(Isa::chosen(), &self.screen.blocks, hash)
+        let passes = |screen: &Screen| blocked::contains(Isa::chosen(), screen.bits.blocks(), hash);
+        self.screen.as_ref().is_some_and(passes)
     }
 
     /// The places of the hashes for which [`may_apply`](Self::may_apply) is true.
@@ -45,11 +46,9 @@ impl Exceptions {
         keys: &[K],
         hash: impl Fn(&K) -> u64,
     ) -> Vec<usize> {
-        if self.is_empty() {
-            return Vec::new();
-        }
+        let Some(screen) = &self.screen else { return Vec::new() };
         let mut passed = vec![false; keys.len()];
-        blocked::contains_many(Isa::chosen(), &self.screen.blocks, keys, hash, &mut passed);
+        blocked::contains_many(Isa::chosen(), screen.bits.blocks(), keys, hash, &mut passed);
         places(&passed, true)
     }
 
@@ -131,32 +130,37 @@ impl Exceptions {
     }
 
     fn screen_in(&mut self, digest: Digest) {
-        if self.screen.room == 0 {
+        let Some(screen) = self.screen.as_mut().filter(|screen| screen.room > 0) else {
             return self.rescreen();
-        }
-        self.screen.room -= 1;
-        blocked::insert(Isa::chosen(), &mut self.screen.blocks, digest.hash);
+        };
+        screen.room -= 1;
+        blocked::insert(Isa::chosen(), screen.bits.blocks_mut(), digest.hash);
     }
 
-    /// Makes the screen afresh, with room for as many exceptions again.
+    /// Makes the screen afresh, with room for a quarter more: a small one stays in cache.
     fn rescreen(&mut self) {
         // Walking a table takes as long as it ever was large.
         self.removed.values_mut().for_each(HashSet::shrink_to_fit);
         self.allowed.shrink_to_fit();
         let len = self.removed_len() + self.allowed.len();
-        let mut blocks = vec![Block::default(); (2 * len).div_ceil(Screen::KEYS_PER_BLOCK)];
-        for digest in self.removed().chain(self.allowed.keys().copied()) {
-            blocked::insert(Isa::chosen(), &mut blocks, digest.hash);
-        }
-        self.screen = Screen { blocks, room: len };
+        self.screen = (len > 0).then(|| {
+            let room = len / 4 + 1;
+            let len_bytes = (len + room).div_ceil(Screen::KEYS_PER_BLOCK) * BLOCK_BYTES;
+            let mut bits =
+                Memory::zeroed(len_bytes as u64).expect("it is far smaller than the tables");
+            for digest in self.removed().chain(self.allowed.keys().copied()) {
+                blocked::insert(Isa::chosen(), bits.blocks_mut(), digest.hash);
+            }
+            Screen { bits, room }
+        });
     }
 }
 
 /// A small filter over the hashes of all exceptions. It keeps all but about one other key in a
 /// thousand away from the hash tables, at the speed of the blocked kernel.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 struct Screen {
-    blocks: Vec<Block>,
+    bits: Memory,
     room: usize,
 }
 
