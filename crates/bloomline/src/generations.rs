@@ -10,6 +10,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::Result;
 use crate::layer::Layer;
 use crate::rule::Class;
 use crate::settings::{GENERATIONS, Settings};
@@ -36,6 +37,13 @@ impl fmt::Debug for Clock {
 pub(crate) struct Generation {
     pub(crate) epoch: u64,
     pub(crate) stacks: [Stack; 2],
+}
+
+impl Generation {
+    fn try_clone(&self) -> Result<Self> {
+        let [keys, groups] = &self.stacks;
+        Ok(Self { epoch: self.epoch, stacks: [keys.try_clone()?, groups.try_clone()?] })
+    }
 }
 
 impl Index<Class> for Generation {
@@ -78,6 +86,11 @@ impl Generations {
             Self { current: Generation { epoch: 0, stacks }, past: Vec::new(), clock, lag: 0 };
         generations.current.epoch = generations.now(settings);
         generations
+    }
+
+    pub(crate) fn try_clone(&self) -> Result<Self> {
+        let past = self.past.iter().map(Generation::try_clone).collect::<Result<_>>()?;
+        Ok(Self { current: self.current.try_clone()?, past, clock: self.clock.clone(), ..*self })
     }
 
     /// The present epoch, which never goes back.

@@ -79,19 +79,27 @@ impl Memory {
     #[inline]
     pub(crate) fn blocks_mut(&mut self) -> &mut [Block] {
         if matches!(self.owner, Owner::File(_)) {
-            *self = self.copy();
+            *self = self.copy().unwrap_or_else(|error| panic!("{error}"));
         }
         // SAFETY: the owner is writable, and `&mut self` makes the loan exclusive.
         unsafe { slice::from_raw_parts_mut(self.blocks.as_ptr().cast(), self.blocks.len()) }
     }
 
-    /// Panics if the memory cannot be had, as `Clone` has no other way to say so.
+    /// Clones share a mapped file until one of them writes.
+    pub(crate) fn try_clone(&self) -> Result<Self> {
+        match &self.owner {
+            Owner::File(file) => {
+                Ok(Self { blocks: self.blocks, owner: Owner::File(Arc::clone(file)) })
+            }
+            _ => self.copy(),
+        }
+    }
+
     #[cold]
-    fn copy(&self) -> Self {
-        let mut copy =
-            Self::zeroed(self.bytes().len() as u64).unwrap_or_else(|error| panic!("{error}"));
+    fn copy(&self) -> Result<Self> {
+        let mut copy = Self::zeroed(self.bytes().len() as u64)?;
         copy.blocks_mut().copy_from_slice(self.blocks());
-        copy
+        Ok(copy)
     }
 
     /// The whole array.
@@ -107,13 +115,10 @@ impl Memory {
     }
 }
 
-/// Clones share a mapped file until one of them writes.
+/// Panics if the memory cannot be had, as `Clone` has no other way to say so.
 impl Clone for Memory {
     fn clone(&self) -> Self {
-        match &self.owner {
-            Owner::File(file) => Self { blocks: self.blocks, owner: Owner::File(Arc::clone(file)) },
-            _ => self.copy(),
-        }
+        self.try_clone().unwrap_or_else(|error| panic!("{error}"))
     }
 }
 

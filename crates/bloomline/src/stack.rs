@@ -18,6 +18,11 @@ impl Stack {
         Self { plan, layers: Vec::new() }
     }
 
+    pub(crate) fn try_clone(&self) -> Result<Self> {
+        let layers = self.layers.iter().map(Layer::try_clone).collect::<Result<_>>()?;
+        Ok(Self { plan: self.plan, layers })
+    }
+
     pub(crate) fn len(&self) -> u64 {
         self.layers.iter().map(Layer::len).sum()
     }

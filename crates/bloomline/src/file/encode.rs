@@ -9,45 +9,63 @@ use crate::memory::BLOCK_BYTES;
 use crate::sizing::Plan;
 use crate::{Filter, Growth, Key, KeyRef, Layout};
 
-/// Writes the filter, and returns the file's seal.
-pub(super) fn write(filter: &Filter, out: &mut dyn Write) -> io::Result<u64> {
-    let mut head = Head::default();
-    let settings = &filter.settings;
-    head.code(RULE_CODES, settings.hasher.rule());
-    head.put([settings.hasher.seed()]);
-    head.plan(&settings.plan);
-    head.put([settings.window_ms.unwrap_or(0)]);
-    head.put([settings.threshold.removed_share.to_bits(), settings.threshold.layers.into()]);
-    head.put(filter.levels.0);
-    head.allow_list(filter);
+pub(super) struct Encoded<'a> {
+    filter: &'a Filter,
+    head: Vec<u8>,
+    removed: Vec<Vec<[u64; 2]>>,
+}
 
-    // Sorted, so that a view can search them in place and equal filters are equal files.
-    let mut removed = Vec::new();
-    let by_epoch =
-        filter.exceptions.removed_by_epoch().iter().filter(|(_, digests)| !digests.is_empty());
-    head.put([filter.exceptions.recent_removals, by_epoch.clone().count() as u64]);
-    for (&epoch, digests) in by_epoch {
-        head.put([epoch, digests.len() as u64]);
-        let mut sorted: Vec<[u64; 2]> =
-            digests.iter().map(|digest| [digest.hash, digest.check]).collect();
-        sorted.sort_unstable();
-        sorted.resize(sorted.len().next_multiple_of(BLOCK_BYTES / 16), [0; 2]);
-        removed.push(sorted);
-    }
+impl<'a> Encoded<'a> {
+    pub(super) fn of(filter: &'a Filter) -> Self {
+        let mut head = Head::default();
+        let settings = &filter.settings;
+        head.code(RULE_CODES, settings.hasher.rule());
+        head.put([settings.hasher.seed()]);
+        head.plan(&settings.plan);
+        head.put([settings.window_ms.unwrap_or(0)]);
+        head.put([settings.threshold.removed_share.to_bits(), settings.threshold.layers.into()]);
+        head.put(filter.levels.0);
+        head.allow_list(filter);
 
-    head.put([filter.generations.lag, filter.generations.all().count() as u64]);
-    for generation in filter.generations.all() {
-        head.put([generation.epoch]);
-        for stack in &generation.stacks {
-            head.plan(&stack.plan);
-            head.put([stack.layers.len() as u64]);
-            stack.layers.iter().for_each(|layer| head.layer(layer));
+        // Sorted, so that a view can search them in place and equal filters are equal files.
+        let mut removed = Vec::new();
+        let by_epoch =
+            filter.exceptions.removed_by_epoch().iter().filter(|(_, digests)| !digests.is_empty());
+        head.put([filter.exceptions.recent_removals, by_epoch.clone().count() as u64]);
+        for (&epoch, digests) in by_epoch {
+            head.put([epoch, digests.len() as u64]);
+            let mut sorted: Vec<[u64; 2]> =
+                digests.iter().map(|digest| [digest.hash, digest.check]).collect();
+            sorted.sort_unstable();
+            sorted.resize(sorted.len().next_multiple_of(BLOCK_BYTES / 16), [0; 2]);
+            removed.push(sorted);
         }
+
+        head.put([filter.generations.lag, filter.generations.all().count() as u64]);
+        for generation in filter.generations.all() {
+            head.put([generation.epoch]);
+            for stack in &generation.stacks {
+                head.plan(&stack.plan);
+                head.put([stack.layers.len() as u64]);
+                stack.layers.iter().for_each(|layer| head.layer(layer));
+            }
+        }
+        Self { filter, head: frame::padded(head.0), removed }
     }
 
-    let removed = removed.iter().map(|sorted| bytemuck::cast_slice(sorted));
-    let layers = filter.generations.layers().map(|layer| layer.memory.bytes());
-    frame::write(out, head.0, &removed.chain(layers).collect::<Vec<_>>())
+    fn sections(&self) -> Vec<&[u8]> {
+        let removed = self.removed.iter().map(|sorted| bytemuck::cast_slice(sorted));
+        removed.chain(self.filter.generations.layers().map(|layer| layer.memory.bytes())).collect()
+    }
+
+    pub(super) fn len_bytes(&self) -> usize {
+        frame::len_bytes(&self.head, &self.sections())
+    }
+
+    /// Returns the file's seal.
+    pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<u64> {
+        frame::write(out, &self.head, &self.sections())
+    }
 }
 
 #[derive(Default)]

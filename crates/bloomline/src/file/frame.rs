@@ -41,16 +41,31 @@ fn seal(parts: [&[u8]; 3]) -> u64 {
     hasher.digest()
 }
 
-/// Writes a file, and returns its seal. Each section's length is a multiple of 64.
-pub(super) fn write(out: &mut dyn Write, mut head: Vec<u8>, sections: &[&[u8]]) -> io::Result<u64> {
+/// A head of such a length that the sections start on a cache line.
+pub(super) fn padded(mut head: Vec<u8>) -> Vec<u8> {
     head.resize((PREFIX_BYTES + head.len()).next_multiple_of(BLOCK_BYTES) - PREFIX_BYTES, 0);
-    let body_bytes: usize = sections.iter().map(|section| section.len()).sum();
-    let segments: usize =
-        sections.iter().map(|section| section.len().div_ceil(SEGMENT_BYTES)).sum();
+    head
+}
+
+/// The sections' bytes and segments.
+fn measure(sections: &[&[u8]]) -> (usize, usize) {
+    let lens = sections.iter().map(|section| section.len());
+    (lens.clone().sum(), lens.map(|len| len.div_ceil(SEGMENT_BYTES)).sum())
+}
+
+pub(super) fn len_bytes(head: &[u8], sections: &[&[u8]]) -> usize {
+    let (body_bytes, segments) = measure(sections);
+    PREFIX_BYTES + head.len() + body_bytes + 8 * (segments + 1)
+}
+
+/// Writes a file, and returns its seal. The head is [`padded`], and each section's length is a
+/// multiple of 64.
+pub(super) fn write(out: &mut dyn Write, head: &[u8], sections: &[&[u8]]) -> io::Result<u64> {
+    let (body_bytes, segments) = measure(sections);
     let fields = [VERSION, head.len() as u64, body_bytes as u64, segments as u64];
     let prefix = [&MAGIC, bytemuck::cast_slice(&fields)].concat();
     out.write_all(&prefix)?;
-    out.write_all(&head)?;
+    out.write_all(head)?;
 
     let mut checksums = Vec::with_capacity(segments + 1);
     for run in sections.iter().flat_map(|section| section.chunks(RUN_BYTES)) {
@@ -59,7 +74,7 @@ pub(super) fn write(out: &mut dyn Write, mut head: Vec<u8>, sections: &[&[u8]]) 
         }
         out.write_all(run)?;
     }
-    let seal = seal([&prefix, &head, bytemuck::cast_slice(&checksums)]);
+    let seal = seal([&prefix, head, bytemuck::cast_slice(&checksums)]);
     checksums.push(seal);
     out.write_all(bytemuck::cast_slice(&checksums))?;
     Ok(seal)

@@ -8,11 +8,12 @@ mod view;
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{Cursor, ErrorKind, Read, Seek};
+use std::io::{self, Cursor, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use self::decode::{Removed, decode};
+use self::encode::Encoded;
 use self::frame::Frame;
 pub use self::frame::MAGIC;
 pub use self::lock::Lock;
@@ -87,12 +88,21 @@ impl Filter {
         Ok(result)
     }
 
-    /// The bytes that [`save`](Self::save) would write.
+    /// The length of the file that [`save`](Self::save) would write.
+    pub fn len_bytes(&self) -> u64 {
+        Encoded::of(self).len_bytes() as u64
+    }
+
+    /// Writes the bytes of that file to a stream.
+    pub fn write_to(&self, mut out: impl Write) -> io::Result<()> {
+        Encoded::of(self).write(&mut out).map(drop)
+    }
+
+    /// The bytes of that file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let layer_bytes: usize =
-            self.generations.layers().map(|layer| layer.memory.bytes().len()).sum();
-        let mut bytes = Vec::with_capacity(layer_bytes + layer_bytes / 4096 + 1024);
-        encode::write(self, &mut bytes).expect("a vector takes every write");
+        let encoded = Encoded::of(self);
+        let mut bytes = Vec::with_capacity(encoded.len_bytes());
+        encoded.write(&mut bytes).expect("a vector takes every write");
         bytes
     }
 
@@ -135,7 +145,7 @@ impl Filter {
                 }
             }
         }
-        seals.insert(lock.path().to_owned(), lock.replace(|out| encode::write(self, out))?);
+        seals.insert(lock.path().to_owned(), lock.replace(|out| Encoded::of(self).write(out))?);
         Ok(())
     }
 }

@@ -24,12 +24,12 @@ pub struct Merge {
 impl Filter {
     /// A filter of the keys in either. See [`Merge`] for what can be merged.
     pub fn union(&self, other: &Self) -> Result<Self> {
-        Merge::union(self.clone())?.with(other)?.finish()
+        Merge::union(self.try_clone()?)?.with(other)?.finish()
     }
 
     /// A filter of the keys in both. See [`Merge`] for what can be merged.
     pub fn intersection(&self, other: &Self) -> Result<Self> {
-        Merge::intersection(self.clone())?.with(other)?.finish()
+        Merge::intersection(self.try_clone()?)?.with(other)?.finish()
     }
 
     fn answers_maybe(&self, digest: Digest) -> bool {
@@ -79,7 +79,7 @@ impl Merge {
             let theirs = &other.generations.current[class];
             match (ours.layers.first_mut(), theirs.layers.first()) {
                 (Some(ours), Some(theirs)) => ours.combine(theirs, self.how),
-                (None, Some(_)) if is_union => *ours = theirs.clone(),
+                (None, Some(_)) if is_union => *ours = theirs.try_clone()?,
                 (Some(ours), None) if !is_union => ours.clear(),
                 _ => {}
             }

@@ -64,6 +64,16 @@ impl Filter {
         }
     }
 
+    /// As `clone`, with an error in place of a panic if there is no memory for the layers.
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self {
+            generations: self.generations.try_clone()?,
+            exceptions: self.exceptions.clone(),
+            origins: self.origins.clone(),
+            ..*self
+        })
+    }
+
     /// The key rule and the seed.
     #[inline]
     pub fn hasher(&self) -> Hasher {

@@ -42,6 +42,10 @@ impl Layer {
         Self { shape, capacity, rate, room: shape.room(capacity), memory, isa: Isa::chosen() }
     }
 
+    pub(crate) fn try_clone(&self) -> Result<Self> {
+        Ok(Self { memory: self.memory.try_clone()?, ..*self })
+    }
+
     pub(crate) fn clear(&mut self) {
         self.memory.bytes_mut().fill(0);
         self.room = self.shape.room(self.capacity);

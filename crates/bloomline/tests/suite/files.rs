@@ -40,6 +40,15 @@ fn golden_files_are_read_and_written_byte_for_byte() {
 }
 
 #[test]
+fn a_copy_writes_the_same_bytes_and_knows_their_length() {
+    for &layout in Layout::ALL {
+        let (filter, mut written) = (sample(layout), Vec::new());
+        filter.try_clone().unwrap().write_to(&mut written).unwrap();
+        assert!(written == filter.to_bytes() && filter.len_bytes() == written.len() as u64);
+    }
+}
+
+#[test]
 fn a_file_cut_anywhere_or_with_any_byte_changed_is_refused() {
     for &layout in Layout::ALL {
         let mut bytes = sample(layout).to_bytes();
