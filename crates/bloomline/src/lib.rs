@@ -79,6 +79,7 @@ pub use simd::instruction_set;
 
 /// The parts from which other systems' filters are made. A [`Filter`] needs none of them.
 pub mod engine {
+    pub use crate::collect::Spool;
     pub use crate::layer::{classic, ribbon};
     pub use crate::memory::Memory;
 }

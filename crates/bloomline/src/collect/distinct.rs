@@ -13,7 +13,7 @@ impl Sketch {
         Self { ranks: vec![0; 1 << INDEX_BITS].try_into().expect("the length is right") }
     }
 
-    pub(super) fn add(&mut self, hashes: &[u64]) {
+    pub(super) fn add(&mut self, hashes: impl Iterator<Item = u64>) {
         for hash in hashes {
             let rank = &mut self.ranks[(hash >> (64 - INDEX_BITS)) as usize];
             *rank = (*rank).max(hash.trailing_zeros() as u8 + 1);
@@ -52,8 +52,7 @@ mod tests {
         let mut sketch = Sketch::new();
         let mut added = 0;
         for keys in [100_000, 1_000_000, 3_000_000, 10_000_000] {
-            let hashes: Vec<u64> = (added / 2..keys).map(mix).collect();
-            sketch.add(&hashes);
+            sketch.add((added / 2..keys).map(mix));
             added = keys;
             assert!(
                 sketch.estimate().abs_diff(keys) < keys / 200,

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use self::piles::Piles;
 use self::rebuild::Previous;
 use self::solve::solve;
-use self::spool::Spool;
+pub use self::spool::Spool;
 use crate::batch::CHUNK;
 use crate::rule::{Class, Levels};
 use crate::sizing::Plan;
@@ -213,7 +213,11 @@ fn fill(mut plan: Plan, spool: &Spool) -> Result<Stack> {
         plan.check()?;
         let mut stack = Stack::new(plan);
         stack.grow()?;
-        match spool.replay(|hashes| stack.insert_many(hashes, &mut new[..hashes.len()])) {
+        let mut insert = |hashes: &[u64]| stack.insert_many(hashes, &mut new[..hashes.len()]);
+        match spool
+            .runs(16 * CHUNK)
+            .try_for_each(|run| run?.chunks(CHUNK).try_for_each(&mut insert))
+        {
             Ok(()) if stack.layers.len() == 1 => return Ok(stack),
             Ok(()) | Err(Error::Full { .. }) => plan.capacity += plan.capacity / 200 + 1,
             Err(error) => return Err(error),

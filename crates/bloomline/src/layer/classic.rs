@@ -177,9 +177,11 @@ pub fn insert_counting<S: Scheme>(
 /// bloomline's own scheme. Positions are the tops of a linear congruential sequence: the usual
 /// `a + i * b` has only m² patterns, which a small filter at a strict rate runs out of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Native {
-    pub(crate) bits: u64,
-    pub(crate) hashes: u32,
+pub struct Native {
+    /// The length of the array: m.
+    pub bits: u64,
+    /// Positions for each key: k.
+    pub hashes: u32,
 }
 
 impl Scheme for Native {
