@@ -3,14 +3,13 @@
 //! The old filter serves throughout. Changes made meanwhile go into a journal as well, which is
 //! replayed on the new filter; the last of it is replayed under the lock that swaps them.
 
+use std::convert::identity;
 use std::fmt;
-use std::mem::{replace, take};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::SharedFilter;
-use crate::key::OwnedKey;
+use super::{Journaled, SharedFilter};
 use crate::{Collector, Error, Filter, Result};
 
 /// How long a failed source is left alone, so that every add does not hit it again.
@@ -18,14 +17,6 @@ const REST: Duration = Duration::from_secs(60);
 
 type SourceError = Box<dyn std::error::Error + Send + Sync>;
 type Source = dyn Fn(&mut Collector) -> Result<(), SourceError> + Send + Sync;
-
-#[derive(Debug)]
-pub(super) enum Change {
-    Insert(OwnedKey),
-    Remove(OwnedKey),
-    Allow(OwnedKey),
-    Disallow(OwnedKey),
-}
 
 #[derive(Default)]
 pub(super) struct Rebuilds {
@@ -106,10 +97,13 @@ impl SharedFilter {
 
     /// Rebuilds from the source now, on this thread, while others go on using the filter.
     pub fn rebuild(&self) -> Result<()> {
-        self.0.rebuilds.idle().is_running = true;
-        let result = self.run_rebuild();
-        self.0.rebuilds.finish(None);
-        result
+        self.rebuild_here(identity)
+    }
+
+    /// As [`rebuild`](Self::rebuild), even if the source has under half as many keys as the filter.
+    /// Every other rebuild refuses such a source with [`Error::ShortList`].
+    pub fn force_rebuild(&self) -> Result<()> {
+        self.rebuild_here(Collector::force)
     }
 
     /// Waits for a background rebuild, if one is running, and reports the last one's failure once.
@@ -128,9 +122,9 @@ impl SharedFilter {
         let thread = std::thread::Builder::new().name("bloomline rebuild".into());
         let rebuild = move || {
             // What came during one rebuild may already call for the next.
-            let mut result = shared.run_rebuild();
+            let mut result = shared.run_rebuild(identity);
             while result.is_ok() && shared.read(Filter::needs_rebuild) {
-                result = shared.run_rebuild();
+                result = shared.run_rebuild(identity);
             }
             shared.0.rebuilds.finish(result.err());
         };
@@ -139,52 +133,32 @@ impl SharedFilter {
         }
     }
 
-    fn run_rebuild(&self) -> Result<()> {
-        let source = self
-            .0
-            .rebuilds
-            .source
-            .as_deref()
-            .ok_or(Error::Unsupported("a rebuild needs a source of keys"))?;
-        let collector = self.write(|state| {
-            state.journal = Some(Vec::new());
-            state.filter.rebuilder()
-        });
-        let rebuilt = self.collect(source, collector);
-        let old = self.write(|state| {
-            let journal = state.journal.take().unwrap_or_default();
-            let mut rebuilt = replay(rebuilt?, journal)?;
-            rebuilt.origins = take(&mut state.filter.origins);
-            Ok(replace(&mut state.filter, rebuilt))
-        });
-        // Freed here, outside the lock.
-        old.map(drop)
+    fn rebuild_here(&self, prepare: fn(Collector) -> Collector) -> Result<()> {
+        self.0.rebuilds.idle().is_running = true;
+        let result = self.run_rebuild(prepare);
+        self.0.rebuilds.finish(None);
+        result
+    }
+
+    fn run_rebuild(&self, prepare: fn(Collector) -> Collector) -> Result<()> {
+        let Some(source) = &self.0.rebuilds.source else {
+            return Err(Error::Unsupported("a rebuild needs a source of keys"));
+        };
+        let collector = prepare(self.write(Journaled::start_rebuild));
+        match self.collect(source, collector) {
+            // The old filter is freed here, outside the lock.
+            Ok(rebuilt) => self.write(|filter| filter.end_rebuild(Some(rebuilt))).map(drop),
+            Err(error) => self.write(|filter| filter.end_rebuild(None)).and(Err(error)),
+        }
     }
 
     /// The new filter, with all but the last few changes.
     fn collect(&self, source: &Source, mut collector: Collector) -> Result<Filter> {
         let listed = catch_unwind(AssertUnwindSafe(|| source(&mut collector)));
         listed.unwrap_or_else(|_| Err("it panicked".into())).map_err(Error::Source)?;
-        let mut rebuilt = collector.finish()?;
         // Bounded, since writers may be as fast as the replay.
-        for _ in 0..4 {
-            rebuilt = replay(
-                rebuilt,
-                self.write(|state| state.journal.replace(Vec::new())).unwrap_or_default(),
-            )?;
-        }
-        Ok(rebuilt)
+        (0..4).try_fold(collector.finish()?, |rebuilt, _| {
+            self.write(Journaled::take_journal).replay(rebuilt)
+        })
     }
-}
-
-fn replay(mut filter: Filter, journal: Vec<Change>) -> Result<Filter> {
-    for change in journal {
-        match change {
-            Change::Insert(key) => filter.insert(key)?,
-            Change::Remove(key) => filter.remove(key),
-            Change::Allow(key) => filter.allow(key),
-            Change::Disallow(key) => filter.disallow(key),
-        };
-    }
-    Ok(filter)
 }

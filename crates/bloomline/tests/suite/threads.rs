@@ -101,7 +101,7 @@ fn no_finished_insert_is_missed_while_the_filter_rebuilds_itself() {
 }
 
 #[test]
-fn changes_made_during_a_rebuild_survive_it() {
+fn changes_and_saves_made_during_a_rebuild_survive_it() {
     let ((has_listed, listed), (resume, resumed)) = (channel(), channel());
     let resumed = Mutex::new(resumed);
     let filter = SharedFilter::with_source(filled(Layout::Blocked, 1000, 1e-9), move |collector| {
@@ -109,12 +109,16 @@ fn changes_made_during_a_rebuild_survive_it() {
         has_listed.send(())?;
         Ok(resumed.lock().unwrap().recv()?)
     });
+    let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    filter.save(&path).unwrap();
     assert!(filter.allow(500) && (0..=100).all(|key| filter.remove(key)));
     listed.recv().unwrap();
     assert!(filter.insert(0).unwrap() && filter.insert_many(&[2000, 2001]).unwrap() == 2);
     assert!(filter.remove(200) && filter.remove(2001) && filter.allow(300) && filter.disallow(500));
+    filter.save(&path).unwrap();
     resume.send(()).unwrap();
     filter.wait_for_rebuild().unwrap();
+    filter.save(&path).unwrap();
     assert_eq!(filter.read(Filter::capacity), 899);
     assert_eq!(
         [0, 2000, 500, 1, 200, 2001, 300].map(|key| filter.contains(key)),
@@ -148,4 +152,14 @@ fn only_a_filter_without_a_source_decrements() {
         refusal(SharedFilter::with_source(counting(), |_| Ok(())).decrement(1))
             .contains("use remove")
     );
+}
+
+#[test]
+fn only_a_forced_rebuild_takes_a_source_that_has_shrunk() {
+    let filter = SharedFilter::with_source(filled(Layout::Blocked, 1000, 1e-9), |collector| {
+        Ok(collector.insert_many(&ints(0..10))?)
+    });
+    assert!(matches!(filter.rebuild(), Err(Error::ShortList { listed: 10, .. })));
+    filter.force_rebuild().unwrap();
+    assert_eq!(filter.read(|filter| hits(filter, &ints(0..1000))), 10);
 }
