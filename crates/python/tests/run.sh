@@ -6,7 +6,8 @@ source scripts/install.sh
 source crates/python/tests/setup.sh
 programs=$PYTHON_DIR/../debug
 
-cargo build --quiet --locked --all-features
+# With the default members, so that their dependencies keep their features and are not rebuilt.
+cargo build --quiet --locked --all-features --package 'bloomline*'
 export PYTHONPATH=$PYTHON_DIR/site PATH=$programs:$PATH
 rm -rf "$PYTHONPATH"
 mkdir "$PYTHONPATH"
