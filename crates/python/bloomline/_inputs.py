@@ -1,4 +1,4 @@
-"""Sorts a batch call's argument into the four kinds that src/batch.rs reads.
+"""Sorts a batch call's argument into the four kinds that src/batch/mod.rs reads.
 
 "iterable": any iterable of keys.
 "objects":  an array's items as Python objects, some of which may be null.

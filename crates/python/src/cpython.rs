@@ -8,22 +8,36 @@ use bloomline::{Key, KeyRef};
 use pyo3::ffi::{self, PyObject};
 use pyo3::panic::PanicException;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyBool, PyInt, PyList, PyString};
 
 use crate::filter::PyFilter;
 
-/// A string as UTF-8. Most are ASCII, which CPython keeps just after the object's header.
+/// A string as UTF-8, unless it has a lone surrogate. Most are ASCII, which CPython keeps just
+/// after the object's header.
 #[inline(always)]
-pub(crate) fn utf8<'a>(text: &'a Bound<'_, PyString>) -> PyResult<&'a [u8]> {
+pub(crate) fn utf8<'a>(text: &'a Bound<'_, PyString>) -> Option<&'a [u8]> {
     #[cfg(not(any(Py_3_14, Py_LIMITED_API, PyPy, GraalPy)))]
     // SAFETY: this is the layout of a compact ASCII string, which lives as long as `text`.
     unsafe {
         if ffi::PyUnicode_IS_COMPACT_ASCII(text.as_ptr()) != 0 {
             let header = text.as_ptr().cast::<ffi::PyASCIIObject>();
-            return Ok(std::slice::from_raw_parts(header.add(1).cast(), (*header).length as usize));
+            return Some(std::slice::from_raw_parts(
+                header.add(1).cast(),
+                (*header).length as usize,
+            ));
         }
     }
-    Ok(text.to_str()?.as_bytes())
+    text.to_str().ok().map(str::as_bytes)
+}
+
+/// An integer's 64 bits, if it fits `i64` or `u64`. Trying those in turn through PyO3 would raise
+/// and catch an exception for half of all 64-bit hashes.
+#[inline(always)]
+pub(crate) fn word(int: &Bound<'_, PyInt>) -> Option<u64> {
+    let mut overflow = 0;
+    // SAFETY: the object is a live `int`, for which this call reports overflow and never raises.
+    let signed = unsafe { ffi::PyLong_AsLongLongAndOverflow(int.as_ptr(), &mut overflow) };
+    if overflow == 0 { Some(signed.cast_unsigned()) } else { int.extract().ok() }
 }
 
 /// Where an item of a list is, or 0 if there is none. It is only ever a hint.
@@ -34,6 +48,21 @@ pub(crate) fn address(list: &Bound<'_, PyList>, at: usize) -> usize {
     }
     // SAFETY: the index is in range, and the GIL keeps it so.
     unsafe { ffi::PyList_GET_ITEM(list.as_ptr(), at.cast_signed()).addr() }
+}
+
+/// A list of `bool`. Where `PyList::new` would panic, this raises `MemoryError`.
+pub(crate) fn bool_list<'py>(py: Python<'py>, answers: &[bool]) -> PyResult<Bound<'py, PyAny>> {
+    // A branch on each answer could not be predicted.
+    let bools = [false, true].map(|answer| PyBool::new(py, answer));
+    // SAFETY: each slot of the new list takes one reference, before anything else can see it.
+    unsafe {
+        let list = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(answers.len().cast_signed()))?;
+        for (at, &answer) in (0..).zip(answers) {
+            let item = bools[usize::from(answer)].to_owned().into_ptr();
+            ffi::PyList_SET_ITEM(list.as_ptr(), at, item);
+        }
+        Ok(list)
+    }
 }
 
 /// A key that, as it is read, has the CPU fetch an object of the next part. Fetching a long list's

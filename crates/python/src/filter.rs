@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bloomline::{Filter, Growth, Layout, Merge, Stats};
+use bloomline::{Error, Filter, Growth, Layout, Merge};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyBytes;
 
 use crate::batch::{self, Part};
+use crate::describe;
 use crate::error::{in_file, plain};
 use crate::key::{self, Owned};
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 use crate::state::{self, Change, State};
 use crate::threads::Span::{self, Brief, Long};
 use crate::threads::{Shared, detach};
@@ -77,19 +78,31 @@ impl PyFilter {
 
     // Merges copy one side first. Holding two locks, `a | b` and `b | a` could deadlock.
     fn merged(&self, py: Python<'_>, other: &Self, start: Merger) -> PyResult<Self> {
-        let first = self.read(py, Long, Filter::clone);
+        let first = self.snapshot(py)?;
         let merged = other.read(py, Long, |other| start(first)?.with(other)?.finish());
         merged.map(Self::of).map_err(plain)
     }
 
     fn merge_in(&self, py: Python<'_>, other: &Self, start: Merger) -> PyResult<()> {
-        let other = other.read(py, Long, Filter::clone);
-        self.0.write(py, Long, |state| {
+        let other = other.snapshot(py)?;
+        let old = self.0.write(py, Long, |state| {
             let filter = state.at_rest()?;
-            let merged = start(filter.clone()).and_then(|merge| merge.with(&other)?.finish());
-            *filter = merged.map_err(plain)?;
-            Ok(())
-        })
+            // Into the copy, so that a refusal leaves this filter as it was.
+            let merged = start(other).and_then(|merge| merge.with(filter)?.finish());
+            Ok(filter.replace(merged.map_err(|error| plain(sides_swapped(error)))?))
+        });
+        old.map(drop)
+    }
+
+    fn snapshot(&self, py: Python<'_>) -> PyResult<Filter> {
+        self.read(py, Long, Filter::try_clone).map_err(plain)
+    }
+}
+
+fn sides_swapped(error: Error) -> Error {
+    match error {
+        Error::Unlike { field, left, right } => Error::Unlike { field, left: right, right: left },
+        other => other,
     }
 }
 
@@ -101,12 +114,12 @@ impl PyFilter {
     ))]
     fn new(
         capacity: Option<&Bound<'_, PyAny>>,
-        rate: f64,
+        #[pyo3(from_py_with = settings::rate)] rate: f64,
         keys: &str,
         layout: &str,
         fixed: bool,
         window: Option<&Bound<'_, PyAny>>,
-        seed: i128,
+        #[pyo3(from_py_with = settings::seed)] seed: u64,
     ) -> PyResult<Self> {
         let builder = Settings { capacity, rate, keys, layout, fixed, window, seed }.builder()?;
         builder.build().map(Self::of).map_err(plain)
@@ -124,12 +137,12 @@ impl PyFilter {
     fn from_keys(
         source: &Bound<'_, PyAny>,
         capacity: Option<&Bound<'_, PyAny>>,
-        rate: f64,
+        #[pyo3(from_py_with = settings::rate)] rate: f64,
         keys: &str,
         layout: &str,
         fixed: bool,
         window: Option<&Bound<'_, PyAny>>,
-        seed: i128,
+        #[pyo3(from_py_with = settings::seed)] seed: u64,
     ) -> PyResult<Self> {
         let builder = Settings { capacity, rate, keys, layout, fixed, window, seed }.builder()?;
         batch::collect(source, builder.collector().map_err(plain)?).map(Self::of)
@@ -158,8 +171,16 @@ impl PyFilter {
     }
 
     /// The bytes that save would write.
-    fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        PyBytes::new(py, &self.read(py, Long, Filter::to_bytes))
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let (len, mut has_fitted) = (self.read(py, Long, Filter::len_bytes), false);
+        let bytes = PyBytes::new_with(py, len.try_into()?, |room| {
+            self.read(py, Long, |filter| {
+                has_fitted = filter.len_bytes() == len;
+                if has_fitted { Ok(filter.write_to(room)?) } else { Ok(()) }
+            })
+        })?;
+        // Another thread may change its size while Python allocates, but not that of a copy.
+        if has_fitted { Ok(bytes) } else { self.copy(py)?.to_bytes(py) }
     }
 
     #[inline(always)]
@@ -260,7 +281,7 @@ impl PyFilter {
 
     /// Measures the filter, reading all of its bits.
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        stats_object(py, &self.read(py, Long, Filter::stats))
+        describe::stats(py, &self.read(py, Long, Filter::stats))
     }
 
     /// Whether removals or growth have made a rebuild worth its time. Answers stay right without.
@@ -312,16 +333,16 @@ impl PyFilter {
     }
 
     /// An independent filter with the same keys.
-    fn copy(&self, py: Python<'_>) -> Self {
-        Self::of(self.read(py, Long, Filter::clone))
+    fn copy(&self, py: Python<'_>) -> PyResult<Self> {
+        self.snapshot(py).map(Self::of)
     }
 
-    fn __copy__(&self, py: Python<'_>) -> Self {
+    fn __copy__(&self, py: Python<'_>) -> PyResult<Self> {
         self.copy(py)
     }
 
     #[pyo3(signature = (_memo, /))]
-    fn __deepcopy__(&self, py: Python<'_>, _memo: &Bound<'_, PyAny>) -> Self {
+    fn __deepcopy__(&self, py: Python<'_>, _memo: &Bound<'_, PyAny>) -> PyResult<Self> {
         self.copy(py)
     }
 
@@ -329,7 +350,7 @@ impl PyFilter {
         &self,
         py: Python<'py>,
     ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
-        Ok((py.get_type::<Self>().getattr("from_bytes")?, (self.to_bytes(py),)))
+        Ok((py.get_type::<Self>().getattr("from_bytes")?, (self.to_bytes(py)?,)))
     }
 
     fn __or__(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
@@ -353,30 +374,6 @@ impl PyFilter {
     }
 
     fn __repr__(&self, py: Python<'_>) -> String {
-        self.read(py, Brief, describe)
+        self.read(py, Brief, describe::repr)
     }
-}
-
-fn describe(filter: &Filter) -> String {
-    let (len, capacity, rate) = (filter.len(), filter.capacity(), filter.rate());
-    let (rule, seed, layout) = (filter.hasher().rule(), filter.hasher().seed(), filter.layout());
-    let unusual = [
-        (filter.growth() == Growth::Fixed).then(|| ", fixed=True".to_owned()),
-        filter.window().map(|window| format!(", window={}", window.as_secs_f64())),
-        (seed != 0).then(|| format!(", seed={seed}")),
-    ];
-    let unusual: String = unusual.into_iter().flatten().collect();
-    format!(
-        "<Filter len={len}, capacity={capacity}, rate={rate:?}, keys='{rule}', \
-         layout='{layout}'{unusual}>"
-    )
-}
-
-pub(crate) fn stats_object<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Bound<'py, PyAny>> {
-    let fields = PyDict::new(py);
-    macro_rules! copy {
-        ($($field:ident)*) => { $(fields.set_item(stringify!($field), stats.$field)?;)* };
-    }
-    copy!(estimated_keys rate estimated_rate fill layers bytes removed allowed needs_rebuild);
-    py.import("bloomline")?.call_method("Stats", (), Some(&fields))
 }

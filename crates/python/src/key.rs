@@ -6,24 +6,34 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyInt, PyString};
 
-use crate::cpython::utf8;
+use crate::cpython::{utf8, word};
 
 /// The key that an object stands for. Its bytes are immutable, so they may be read without the GIL.
 #[inline(always)]
 pub(crate) fn of<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<KeyRef<'a>> {
-    match object.cast_exact::<PyString>() {
-        Ok(text) => Ok(KeyRef::Bytes(utf8(text)?)),
-        Err(_) => other_than_str(object),
+    common(object).map_or_else(|| rare(object), Ok)
+}
+
+/// The key of a plain `str`, `int` or `bytes` that is one. With no error to carry, it stays in
+/// registers.
+#[inline(always)]
+pub(crate) fn common<'a>(object: &'a Bound<'_, PyAny>) -> Option<KeyRef<'a>> {
+    if let Ok(text) = object.cast_exact::<PyString>() {
+        utf8(text).map(KeyRef::Bytes)
+    } else if let Ok(int) = object.cast_exact::<PyInt>() {
+        word(int).map(KeyRef::Int)
+    } else {
+        object.cast_exact::<PyBytes>().ok().map(|bytes| KeyRef::Bytes(bytes.as_bytes()))
     }
 }
 
-fn other_than_str<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<KeyRef<'a>> {
-    if object.is_exact_instance_of::<PyInt>() {
-        integer(object)
-    } else if let Ok(bytes) = object.cast::<PyBytes>() {
+/// The key of any object, or why it has none.
+#[cold]
+pub(crate) fn rare<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<KeyRef<'a>> {
+    if let Ok(bytes) = object.cast::<PyBytes>() {
         Ok(KeyRef::Bytes(bytes.as_bytes()))
     } else if let Ok(text) = object.cast::<PyString>() {
-        Ok(KeyRef::Bytes(utf8(text)?))
+        Ok(KeyRef::Bytes(text.to_str()?.as_bytes()))
     } else if is_integer(object)? {
         integer(object)
     } else {

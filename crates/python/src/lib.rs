@@ -4,6 +4,7 @@
 mod arrays;
 mod batch;
 mod cpython;
+mod describe;
 mod error;
 mod filter;
 mod key;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bloomline::{Builder, Filter};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDelta, PyFloat};
+use pyo3::types::{PyBool, PyDelta, PyFloat, PyInt};
 
 use crate::error::plain;
 
@@ -16,20 +16,17 @@ pub(crate) struct Settings<'a, 'py> {
     pub(crate) layout: &'a str,
     pub(crate) fixed: bool,
     pub(crate) window: Option<&'a Bound<'py, PyAny>>,
-    pub(crate) seed: i128,
+    pub(crate) seed: u64,
 }
 
 impl Settings<'_, '_> {
     pub(crate) fn builder(self) -> PyResult<Builder> {
-        let seed = self.seed.try_into().map_err(|_| {
-            PyValueError::new_err(format!("seed must be from 0 to 2**64 - 1, not {}", self.seed))
-        })?;
         let mut builder = Filter::builder()
             .rate(self.rate)
             .keys(self.keys.parse().map_err(plain)?)
             .layout(self.layout.parse().map_err(plain)?)
             .fixed(self.fixed)
-            .seed(seed);
+            .seed(self.seed);
         if let Some(keys) = self.capacity {
             builder = builder.capacity(capacity(keys)?);
         }
@@ -47,7 +44,15 @@ fn capacity(value: &Bound<'_, PyAny>) -> PyResult<u64> {
         Err(_) => value.extract().ok(),
     };
     let expected = format!("a whole number from 1 to {}", bloomline::sizing::MAX_KEYS);
-    keys.ok_or_else(|| refusal("capacity", &expected, value))
+    accept("capacity", &expected, value, keys)
+}
+
+pub(crate) fn rate(value: &Bound<'_, PyAny>) -> PyResult<f64> {
+    accept("rate", "above 0 and below 1", value, value.extract().ok())
+}
+
+pub(crate) fn seed(value: &Bound<'_, PyAny>) -> PyResult<u64> {
+    accept("seed", "an integer from 0 to 2**64 - 1", value, value.extract().ok())
 }
 
 fn window(value: &Bound<'_, PyAny>) -> PyResult<Duration> {
@@ -59,14 +64,20 @@ fn window(value: &Bound<'_, PyAny>) -> PyResult<Duration> {
         // NumPy's `timedelta64` converts to a float without its unit: a month would be a second.
         None
     };
-    time.ok_or_else(|| refusal("window", "a timedelta or a number of seconds, above 0", value))
+    accept("window", "a timedelta or a number of seconds, above 0", value, time)
 }
 
-fn refusal(name: &str, expected: &str, value: &Bound<'_, PyAny>) -> PyErr {
-    let message = format!("{name} must be {expected}, not {value:?}");
-    if value.extract::<f64>().is_ok() || value.is_instance_of::<PyDelta>() {
-        PyValueError::new_err(message)
-    } else {
-        PyTypeError::new_err(message)
-    }
+/// What was `read` from `value`, or an error that names the argument. A `bool` reads as a number,
+/// but is far more likely a slip.
+fn accept<T>(name: &str, expected: &str, value: &Bound<'_, PyAny>, read: Option<T>) -> PyResult<T> {
+    let is_bool = value.is_instance_of::<PyBool>();
+    read.filter(|_| !is_bool).ok_or_else(|| {
+        let message = format!("{name} must be {expected}, not {value:?}");
+        let is_number = value.is_instance_of::<PyInt>() || value.extract::<f64>().is_ok();
+        if is_number && !is_bool || value.is_instance_of::<PyDelta>() {
+            PyValueError::new_err(message)
+        } else {
+            PyTypeError::new_err(message)
+        }
+    })
 }

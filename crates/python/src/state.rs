@@ -74,7 +74,7 @@ impl State {
         for (change, key) in changes {
             change(&mut rebuilt, key.get()).map_err(plain)?;
         }
-        self.filter = rebuilt;
+        self.filter.replace(rebuilt);
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use pyo3::types::PyType;
 
 use crate::error::in_file;
 use crate::threads::detach;
-use crate::{batch, filter, key};
+use crate::{batch, describe, key};
 
 /// A read-only filter in a mapped file.
 ///
@@ -58,7 +58,7 @@ impl PyView {
 
     /// As Filter.stats. It reads the whole file.
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        filter::stats_object(py, &self.whole(py, Filter::stats)?)
+        describe::stats(py, &self.whole(py, Filter::stats)?)
     }
 
     fn __len__(&self, py: Python<'_>) -> PyResult<usize> {

@@ -67,6 +67,16 @@ def test_numpy_arrays_plain_strided_and_masked(kind, keys):
     check(np.ma.masked_array(array, [key is None for key in gappy(keys)]), gappy(keys))
 
 
+@pytest.mark.parametrize("width", [1, 7, 8, 9, 17])
+def test_padded_strings_of_every_length_and_width(width):
+    # The low byte of U+0100 and of U+0141 is a zero and an ASCII letter.
+    ends = ["a", "\x7f", "\x80", "\xff", "\u0100", "\u0141", "😀"]
+    keys = ["", *("\0" * zeros + end for zeros in range(width) for end in ends)]
+    check(np.array(keys, f"U{width}"), keys)
+    raw = [key.encode("latin-1") for key in keys if key[-1:] <= "\xff"]
+    check(np.array(raw, f"S{width}"), raw)
+
+
 def test_an_unaligned_read_only_array():
     check(np.frombuffer(b"\0" + np.array(WIDE).tobytes(), dtype="i8", offset=1), WIDE)
 

@@ -83,6 +83,24 @@ def test_a_save_does_not_discard_another_writers_keys(seen, path):
     assert "theirs" in Filter.open(path)
 
 
+def test_a_filter_knows_its_own_saves_through_a_rebuild_and_a_merge(seen, path):
+    def source():
+        yield "listed"
+        seen.add("meanwhile")
+        seen.save(path)
+
+    seen.save(path)
+    other = seen.copy()
+    seen.add("listed")
+    seen.save(path)
+    seen |= other
+    seen.rebuild(source())
+    seen.save(path)
+    command("add", path, lines=["theirs"])
+    with pytest.raises(FileExistsError):
+        seen.save(path)
+
+
 def test_editors_take_turns(seen, path):
     def add(key):
         with edit(path) as edited:

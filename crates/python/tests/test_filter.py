@@ -10,7 +10,7 @@ import pytest
 
 import bloomline
 from bloomline import Filter
-from support import urls
+from support import python, urls
 
 
 def test_the_example_in_the_docstring_runs():
@@ -94,16 +94,23 @@ def test_keys_before_an_iterable_fails_are_added(seen):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *[("rate", rate) for rate in [0, 1, -0.1, float("nan")]],
+        *[("rate", rate) for rate in [0, 1, -0.1, float("nan"), 10**400]],
         *[("capacity", capacity) for capacity in [0, -1, 0.01, 2**63, 2**80]],
         *[("window", window) for window in [0, -1, float("inf"), timedelta(days=-1)]],
-        ("seed", -1),
+        *[("seed", seed) for seed in [-1, 2**64, 2**200, 10**400]],
         ("layout", "round"),
         ("keys", "fuzzy"),
     ],
 )
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(ValueError, match=f"{name.replace('keys', 'key rule')} must be"):
+        Filter(**{name: value})
+
+
+@pytest.mark.parametrize("name", ["capacity", "rate", "window", "seed"])
+@pytest.mark.parametrize("value", [True, "1"])
+def test_a_setting_that_is_no_number_is_named(name, value):
+    with pytest.raises(TypeError, match=f"{name} must be .*, not {value!r}"):
         Filter(**{name: value})
 
 
@@ -176,7 +183,7 @@ def test_unions_and_intersections(seen):
 
 def test_unlike_filters_do_not_merge(seen):
     seen.add("a")
-    with pytest.raises(ValueError, match="differ in seed"):
+    with pytest.raises(ValueError, match="differ in seed: 0 against 1"):
         seen |= Filter(seed=1)
     with pytest.raises(TypeError):
         seen | {"b"}
@@ -205,3 +212,26 @@ def test_a_rebuild_makes_one_layer_and_keeps_removals():
     assert grown.contains_many(keys) == [False] + [True] * 4999
     grown.rebuild(keys[-10:], force=True)
     assert len(grown) == 10
+
+
+def test_without_memory_a_call_raises_and_the_filter_lives_on():
+    script = """
+        import copy, pickle, resource, bloomline, numpy
+        seen, keys = bloomline.Filter(50_000_000), numpy.zeros(50_000_000, "u1")
+        seen.add("a")
+        data, listed = seen.to_bytes(), [0] * 4_000_000
+        pages = int(open("/proc/self/statm").read().split()[0])
+        limit = pages * resource.getpagesize() + len(data) // 4
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        for call in [
+            seen.copy, seen.to_bytes, lambda: seen | seen, lambda: seen.__iand__(seen),
+            lambda: copy.deepcopy(seen), lambda: pickle.dumps(seen),
+            lambda: seen.from_bytes(data), lambda: seen.contains_many(keys),
+            lambda: seen.contains_many(listed),
+        ]:
+            try:
+                call()
+            except MemoryError:
+                print("a" in seen)
+    """
+    assert python(script) == "True\n" * 9

@@ -60,6 +60,23 @@ def test_a_batch_releases_the_gil(seen, keys):
         other.join()
 
 
+def test_bytes_are_whole_while_another_thread_changes_their_length(seen):
+    done = threading.Event()
+
+    def lengthen():
+        for key in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            (seen.disallow if key % 2 else seen.allow)("x" * 1000)
+
+    def read():
+        try:
+            return all("a" in Filter.from_bytes(seen.to_bytes()) for _ in range(10))
+        finally:
+            done.set()
+
+    seen.add("a")
+    assert together(lengthen, read)[1]
+
+
 def test_an_iterable_may_call_the_filter(seen):
     seen.update(key for key in urls(10_000) if key not in seen and seen.add(key + "/"))
     assert len(seen) == 20_000

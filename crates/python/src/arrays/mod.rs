@@ -3,6 +3,7 @@
 
 pub(crate) mod arrow;
 pub(crate) mod numpy;
+mod padded;
 mod run;
 
 use std::ops::Range;
@@ -10,6 +11,7 @@ use std::ops::Range;
 use bloomline::KeyRef;
 use pyo3::PyResult;
 
+use self::padded::{Transcoder, trim};
 pub(crate) use self::run::Run;
 
 type Visit<'a> = &'a mut dyn FnMut(&Column<'_>) -> PyResult<()>;
@@ -90,11 +92,11 @@ impl<'a> Column<'a> {
     pub(crate) fn decode<'k>(
         &'k self,
         mut rows: Range<usize>,
-        text: &'k mut String,
+        text: &'k mut Vec<u8>,
         run: &mut Run<KeyRef<'k>>,
     ) -> Result<(), Reason> {
         if let Values::Utf32(units, width) = self.values {
-            return self.transcode(rows, |row| &units[row * width..][..width], text, run);
+            return self.transcode(rows, units, width, text, run);
         }
         // The commonest kind gets a loop of its own, with nothing to decide for each row.
         if let (Values::Offsets(offsets, bytes), None) = (&self.values, self.validity) {
@@ -127,9 +129,7 @@ impl<'a> Column<'a> {
                 Values::Offsets(ref offsets, bytes) => between(offsets, bytes, row)?,
                 Values::Views(views, ref buffers) => viewed(&views[row], buffers)?,
                 Values::Fixed(bytes, width) => KeyRef::Bytes(&bytes[row * width..][..width]),
-                Values::Padded(bytes, width) => {
-                    KeyRef::Bytes(unpadded(&bytes[row * width..][..width]))
-                }
+                Values::Padded(bytes, width) => KeyRef::Bytes(trim(&bytes[row * width..][..width])),
                 Values::Dictionary(indices, ref entries) => {
                     (column, row) = (entries, indices.index(row));
                     if row >= column.len {
@@ -146,28 +146,21 @@ impl<'a> Column<'a> {
     fn transcode<'k>(
         &self,
         rows: Range<usize>,
-        units: impl Fn(usize) -> &'a [[u8; 4]],
-        text: &'k mut String,
+        units: &[[u8; 4]],
+        width: usize,
+        text: &'k mut Vec<u8>,
         run: &mut Run<KeyRef<'k>>,
     ) -> Result<(), Reason> {
-        text.clear();
+        let mut transcoder =
+            Transcoder::new(&units[rows.start * width..rows.end * width], width, text);
         let mut spans = Vec::with_capacity(rows.len());
-        let result = rows.into_iter().try_for_each(|row| {
-            if self.is_null(row) {
-                spans.push(None);
-                return Ok(());
-            }
-            let start = text.len();
-            for &unit in unpadded(units(row)) {
-                let letter = char::from_u32(u32::from_le_bytes(unit));
-                text.push(letter.ok_or("it has a lone surrogate, which UTF-8 cannot encode")?);
-            }
-            spans.push(Some(start..text.len()));
+        let result = rows.enumerate().try_for_each(|(at, row)| {
+            spans.push(if self.is_null(row) { None } else { Some(transcoder.row(at)?) });
             Ok(())
         });
         for span in spans {
             match span {
-                Some(span) => run.push(KeyRef::Bytes(&text.as_bytes()[span])),
+                Some(span) => run.push(KeyRef::Bytes(&text[span])),
                 None => run.push_null(),
             }
         }
@@ -189,8 +182,4 @@ fn viewed<'a>(view: &'a [u8; 16], buffers: &[&'a [u8]]) -> Result<KeyRef<'a>, Re
         len => buffers.get(field(2)).and_then(|buffer| buffer.get(field(3)..)?.get(..len)),
     };
     bytes.map(KeyRef::Bytes).ok_or(OUT_OF_BOUNDS)
-}
-
-fn unpadded<T: Default + PartialEq>(units: &[T]) -> &[T] {
-    &units[..units.iter().rposition(|unit| *unit != T::default()).map_or(0, |last| last + 1)]
 }

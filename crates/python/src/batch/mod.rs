@@ -1,102 +1,28 @@
 //! Batch calls: any input, cut into parts that run without the GIL. Between parts, other threads
 //! get their turn at the filter and Ctrl-C is heard.
 
-use std::ops::Range;
+mod part;
+
 use std::time::{Duration, Instant};
 
-use bloomline::{Collector, Error, Filter, Key, View};
-use pyo3::exceptions::PyValueError;
+use bloomline::{Collector, Filter};
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyByteArray, PyList, PyTuple};
+use pyo3::types::{PyByteArray, PyList, PyTuple};
 
+use self::part::Keys;
+pub(crate) use self::part::{Part, Sink};
 use crate::arrays::{self, Column, Run};
 use crate::cpython::{self, Prefetching};
-use crate::error::{exception, plain};
+use crate::error::plain;
 use crate::key;
-use crate::threads::{Span, detach};
+use crate::threads::detach;
 
 /// The most keys in a part: some milliseconds of work.
 const MAX_PART: usize = 1 << 19;
 /// Objects in a part, which stay in the second-level cache between its passes.
 const OBJECTS: usize = 1 << 11;
-/// Keys of a column that are decoded at a time.
-const RUN: usize = 1 << 11;
-/// A part this small is over before another thread could use the GIL.
-const BRIEF: usize = 256;
-
-/// A call that takes keys, and may answer for each.
-pub(crate) trait Sink {
-    fn take<K: Key>(&mut self, keys: &[K], answers: &mut [bool]) -> bloomline::Result<()>;
-}
-
-impl Sink for &Filter {
-    fn take<K: Key>(&mut self, keys: &[K], answers: &mut [bool]) -> bloomline::Result<()> {
-        self.contains_many(keys, answers);
-        Ok(())
-    }
-}
-
-impl Sink for &View {
-    fn take<K: Key>(&mut self, keys: &[K], answers: &mut [bool]) -> bloomline::Result<()> {
-        self.contains_many(keys, answers)
-    }
-}
-
-impl Sink for &mut Collector {
-    fn take<K: Key>(&mut self, keys: &[K], _: &mut [bool]) -> bloomline::Result<()> {
-        self.insert_many(keys)
-    }
-}
-
-/// Some of a batch's keys, and room for their answers.
-pub(crate) struct Part<'a> {
-    keys: Keys<'a>,
-    /// The place of the first in the batch.
-    start: usize,
-    answers: &'a mut [bool],
-}
-
-enum Keys<'a> {
-    Objects(&'a Run<Prefetching<'a>>),
-    Column(&'a Column<'a>, Range<usize>),
-}
-
-impl Part<'_> {
-    pub(crate) fn span(&self) -> Span {
-        if self.answers.len() <= BRIEF { Span::Brief } else { Span::Long }
-    }
-
-    /// Gives the keys to `sink`. `other` raises an error that no key caused.
-    pub(crate) fn feed(self, mut sink: impl Sink, other: impl Fn(Error) -> PyErr) -> PyResult<()> {
-        let raise = |error: Error, row: &dyn Fn(usize) -> usize| match error.key_index() {
-            Some(at) => exception(&format!("key at index {}: ", self.start + row(at)), &error),
-            None => other(error),
-        };
-        let (column, rows) = match self.keys {
-            Keys::Objects(run) => {
-                let fed = run.feed(&mut sink, self.answers);
-                return fed.map_err(|error| raise(error, &|at| run.place(at)));
-            }
-            Keys::Column(column, rows) => (column, rows),
-        };
-        if let Some(words) = column.words() {
-            return sink.take(&words[rows], self.answers).map_err(|error| raise(error, &|at| at));
-        }
-        let mut text = String::new();
-        for (done, answers) in (0..).step_by(RUN).zip(self.answers.chunks_mut(RUN)) {
-            let (first, mut run) = (rows.start + done, Run::with_capacity(answers.len()));
-            let decoded = column.decode(first..first + answers.len(), &mut text, &mut run);
-            let fed = run.feed(&mut sink, &mut answers[..run.rows()]);
-            fed.map_err(|error| raise(error, &|at| done + run.place(at)))?;
-            decoded.map_err(|reason| {
-                let index = self.start + done + run.rows();
-                PyValueError::new_err(format!("key at index {index}: {reason}"))
-            })?;
-        }
-        Ok(())
-    }
-}
 
 type Work<'a> = &'a mut dyn FnMut(Part<'_>) -> PyResult<()>;
 
@@ -110,13 +36,13 @@ pub(crate) fn mask<'py>(keys: &Bound<'py, PyAny>, work: Work<'_>) -> PyResult<Bo
     let py = keys.py();
     let mut batch = Batch { work, done: 0, answers: Vec::new(), keeps_answers: true };
     if batch.read(keys)? {
-        let answers = PyByteArray::new(py, bytemuck::cast_slice(&batch.answers));
+        let answers = PyByteArray::new_with(py, batch.answers.len(), |bytes| {
+            bytes.copy_from_slice(bytemuck::cast_slice(&batch.answers));
+            Ok(())
+        })?;
         inputs(py)?.call_method1("mask", (answers,))
     } else {
-        // A branch on each answer could not be predicted.
-        let bools = [false, true].map(|answer| PyBool::new(py, answer));
-        let answers = batch.answers.iter().map(|&answer| bools[usize::from(answer)]);
-        Ok(PyList::new(py, answers)?.into_any())
+        cpython::bool_list(py, &batch.answers)
     }
 }
 
@@ -150,7 +76,10 @@ impl Batch<'_> {
             return self.objects(py, list.iter().map(Ok), address, false).map(|()| false);
         }
         if let Ok(tuple) = keys.cast_exact::<PyTuple>() {
-            return self.objects(py, tuple.iter().map(Ok), |_| 0, false).map(|()| false);
+            let address = |at| {
+                tuple.as_slice().get(at).map_or(0, |item: &Bound<'_, PyAny>| item.as_ptr().addr())
+            };
+            return self.objects(py, tuple.iter().map(Ok), address, false).map(|()| false);
         }
         let (kind, source): (String, Bound<'_, PyAny>) =
             inputs(py)?.call_method1("classify", (keys,))?.extract()?;
@@ -166,6 +95,9 @@ impl Batch<'_> {
     fn part(&mut self, py: Python<'_>, keys: Keys<'_>, len: usize) -> PyResult<()> {
         let kept = if self.keeps_answers { self.done } else { 0 };
         self.answers.truncate(kept);
+        self.answers
+            .try_reserve(len)
+            .map_err(|_| PyMemoryError::new_err("no room for the mask"))?;
         self.answers.resize(kept + len, false);
         (self.work)(Part { keys, start: self.done, answers: &mut self.answers[kept..] })?;
         self.done += len;
@@ -199,13 +131,11 @@ impl Batch<'_> {
             let mut run = Run::with_capacity(objects.len());
             let decoded =
                 objects.iter().zip(self.done + part_len..).try_for_each(|(object, later)| {
-                    match key::of(object) {
-                        Ok(key) => {
-                            run.push(Prefetching { key, address: address(later) });
-                            Ok(())
-                        }
-                        Err(error) => self.null_or(error, object, has_nulls, &mut run),
-                    }
+                    let Some(key) = key::common(object) else {
+                        return self.push_rare(object, address(later), has_nulls, &mut run);
+                    };
+                    run.push(Prefetching { key, address: address(later) });
+                    Ok(())
                 });
 
             let began = Instant::now();
@@ -221,19 +151,23 @@ impl Batch<'_> {
     }
 
     #[cold]
-    fn null_or(
+    fn push_rare<'k>(
         &self,
-        error: PyErr,
-        object: &Bound<'_, PyAny>,
+        object: &'k Bound<'_, PyAny>,
+        address: usize,
         has_nulls: bool,
-        run: &mut Run<Prefetching<'_>>,
+        run: &mut Run<Prefetching<'k>>,
     ) -> PyResult<()> {
         let py = object.py();
-        if has_nulls && inputs(py)?.call_method1("is_null", (object,))?.is_truthy()? {
-            run.push_null();
-            return Ok(());
+        let is_null = || inputs(py)?.call_method1("is_null", (object,))?.is_truthy();
+        match key::rare(object) {
+            Ok(key) => run.push(Prefetching { key, address }),
+            Err(_) if has_nulls && is_null()? => run.push_null(),
+            Err(error) => {
+                error.add_note(py, format!("for the key at index {}", self.done + run.rows()))?;
+                return Err(error);
+            }
         }
-        error.add_note(py, format!("for the key at index {}", self.done + run.rows()))?;
-        Err(error)
+        Ok(())
     }
 }
