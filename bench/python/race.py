@@ -1,8 +1,6 @@
 """Races the package against abloom:  race.py MEMBERS QUERIES, two files of keys."""
 
 import sys
-import time
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +9,21 @@ import pyarrow as pa
 from abloom import BloomFilter
 
 from bloomline import Filter
+from timing import (
+    Job,
+    Trial,
+    add_each,
+    ask_each,
+    ask_many,
+    best_seconds,
+    header,
+    measured_rate,
+    row,
+    update,
+)
 
 RATE = 0.01
 ROUNDS = 5
-
-# Takes a filter and keys. A lookup returns its answers.
-Job = Callable[[Any, Any], Any]
-
-
-def add_each(seen: Any, keys: list[str]) -> None:
-    for key in keys:
-        seen.add(key)
-
-
-def ask_each(seen: Any, keys: Iterable[object]) -> list[bool]:
-    return [key in seen for key in keys]
-
-
-def update(seen: Any, keys: Any) -> None:
-    seen.update(keys)
-
-
-def ask_many(seen: Filter, keys: Any) -> Any:
-    return seen.contains_many(keys)
 
 
 # abloom has no batch lookup, and takes no arrays. These go through lists.
@@ -45,8 +35,8 @@ def ask_numpy(seen: BloomFilter, keys: Any) -> Any:
     return np.frombuffer(bytes(ask_each(seen, keys.tolist())), bool)
 
 
-def empty_filters(len_keys: int) -> tuple[Filter, BloomFilter]:
-    return Filter(len_keys, RATE), BloomFilter(len_keys, RATE, serializable=True)
+def empty(side: int, len_keys: int) -> Any:
+    return BloomFilter(len_keys, RATE, serializable=True) if side else Filter(len_keys, RATE)
 
 
 class Workload:
@@ -55,41 +45,32 @@ class Workload:
     def __init__(self, members: list[Any], queries: list[Any]) -> None:
         self.members, self.queries = members, queries
         self.is_member = np.array(ask_each(set(members), queries))
-        self.filled = empty_filters(len(members))
-        for seen in self.filled:
-            seen.update(members)
+        self.filled = [update(empty(side, len(members)), members) for side in (0, 1)]
 
     def race(self, name: str, target: int, jobs: tuple[Job, Job], keys: Any) -> None:
-        """Prints each side's best time. They take turns, so a slow spell falls on both."""
-        is_add = keys is self.members
-        best, rates = [float("inf")] * 2, [0.0] * 2
-        for _ in range(ROUNDS):
-            filters = empty_filters(len(keys)) if is_add else self.filled
-            for side, (job, seen) in enumerate(zip(jobs, filters, strict=True)):
-                began = time.perf_counter()
-                answers = job(seen, keys)
-                best[side] = min(best[side], (time.perf_counter() - began) * 1e9 / len(keys))
-                rates[side] = self.rate(ask_each(seen, self.queries) if is_add else answers)
-                del answers
-        print(
-            f"| {name} | {best[0]:.1f} | {best[1]:.1f} | {best[1] / best[0]:.2f}x | {target}x "
-            f"| {rates[0]:.2%} | {rates[1]:.2%} |"
-        )
+        is_add, rates = keys is self.members, [0.0] * 2
 
-    def rate(self, answers: Any) -> float:
-        mask = np.asarray(answers)
-        if not mask[self.is_member].all():
-            sys.exit("a member was missed")
-        return float(mask[~self.is_member].mean())
+        def trial(side: int) -> Trial:
+            def arguments() -> tuple[Any, Any]:
+                return empty(side, len(keys)) if is_add else self.filled[side], keys
+
+            def check(result: Any) -> None:
+                answers = ask_each(result, self.queries) if is_add else result
+                rates[side] = measured_rate(answers, self.is_member)
+
+            return Trial(jobs[side], arguments, check)
+
+        ours, theirs = best_seconds(ROUNDS, {side: trial(side) for side in (0, 1)}).values()
+        times = (f"{seconds * 1e9 / len(keys):.1f}" for seconds in (ours, theirs))
+        row(name, *times, f"{theirs / ours:.2f}x", f"{target}x", *(f"{rate:.2%}" for rate in rates))
 
 
 def main() -> None:
     members, queries = (Path(name).read_text().split() for name in sys.argv[1:])
     text = Workload(members, queries)
     bits = [8 * len(seen.to_bytes()) / len(members) for seen in text.filled]
-    print(f"\nns a key, {len(members):,} keys in {bits[0]:.1f} bits each (abloom: {bits[1]:.1f})\n")
-    print("| Job | bloomline | abloom | Ratio | Target | Rate | abloom's rate |")
-    print("|---" * 7 + "|")
+    title = f"ns a key, {len(members):,} keys in {bits[0]:.1f} bits each (abloom: {bits[1]:.1f})"
+    header(title, "Job", "bloomline", "abloom", "Ratio", "Target", "Rate", "abloom's rate")
     text.race("`add`", 1, (add_each, add_each), members)
     text.race("`in`", 1, (ask_each, ask_each), queries)
     text.race("`update`, list", 2, (update, update), members)
