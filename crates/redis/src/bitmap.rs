@@ -1,6 +1,7 @@
 //! A Redis string as an array of bits. No command here takes long enough to stall a server.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use bloomline::engine::classic::{self, Scheme};
 use bloomline_compat::{Bitmap, Extent};
@@ -15,6 +16,10 @@ const BITS_PER_COMMAND: usize = 1800;
 const CHUNK_BYTES: u64 = 1 << 20;
 /// Asking the server about one key takes as long as downloading about this many bytes.
 const BYTES_PER_LOOKUP: u64 = 1000;
+/// From so many bits, a lookup saves more on strangers than a second round trip costs members.
+const SCREENED_BITS: usize = 400;
+/// Bits are uploaded under another name, which a crash must not leave behind for ever.
+pub(crate) const STAGING_LIFE: Duration = Duration::from_secs(3600);
 
 pub(crate) fn keys_per_command(shape: &impl Scheme) -> usize {
     (BITS_PER_COMMAND / shape.hashes() as usize).max(1)
@@ -31,6 +36,39 @@ pub(crate) fn positions<S: Scheme>(
     hashes: impl IntoIterator<Item = S::Cursor>,
 ) -> impl Iterator<Item = u64> {
     hashes.into_iter().flat_map(|hash| classic::positions(shape, hash))
+}
+
+/// The bits of each key that a lookup reads at first. The server's time goes by the bit, and each
+/// turns away half of the strangers, so of k bits a batch starts with log2(k).
+fn screen_len(shape: &impl Scheme, keys: usize) -> u32 {
+    let hashes = shape.hashes();
+    if keys * (hashes as usize) < SCREENED_BITS { hashes } else { hashes.ilog2().max(1) }
+}
+
+/// The positions with which a lookup starts. [`confirm`] ends it.
+pub(crate) fn screen<S: Scheme>(shape: &S, hashes: &[S::Cursor]) -> impl Iterator<Item = u64> {
+    let len = screen_len(shape, hashes.len()) as usize;
+    hashes.iter().flat_map(move |&hash| classic::positions(shape, hash).take(len))
+}
+
+/// Whether each key is held, given its bits from [`screen`]. Reads the rest for those that passed.
+pub(crate) async fn confirm<S: Scheme>(
+    remote: &impl Remote,
+    shape: &S,
+    hashes: &[S::Cursor],
+    screened: Bits,
+) -> Result<Vec<bool>> {
+    let len = screen_len(shape, hashes.len());
+    let mut held: Vec<bool> = screened.all_set(len).collect();
+    if len < shape.hashes() && held.contains(&true) {
+        let passed = hashes.iter().zip(&held).filter(|(_, held)| **held);
+        let rest = passed.flat_map(|(&hash, _)| classic::positions(shape, hash).skip(len as usize));
+        let command = get(remote.key(), rest);
+        let rest: Bits = remote.read(command).await?;
+        let passed = held.iter_mut().filter(|held| **held);
+        passed.zip(rest.all_set(shape.hashes() - len)).for_each(|(held, rest)| *held = rest);
+    }
+    Ok(held)
 }
 
 /// Reads bits. The reply is [`Bits`].

@@ -8,8 +8,8 @@ use bloomline::Key;
 use tokio::runtime::Runtime;
 
 use crate::{
-    Allowed, Build, Client, Codec, Redisson, RedissonBuild, RedissonSnapshot, RedissonStats,
-    Result, Settings, Sharded, Snapshot, Stats,
+    Allowed, Build, Client, Codec, Extension, Redisson, RedissonBuild, RedissonSnapshot,
+    RedissonStats, Result, Settings, Sharded, Snapshot, Stats,
 };
 
 /// A [`Client`], a filter or a build whose calls block. Any number of threads may share it.
@@ -39,9 +39,9 @@ fn wrap<T>(runtime: &Arc<Runtime>, work: impl Future<Output = Result<T>>) -> Res
     Ok(Blocking { inner: runtime.block_on(work)?, runtime: Arc::clone(runtime) })
 }
 
-fn start(connect: impl Future<Output = Result<Client>>) -> Result<Blocking<Client>> {
+pub(crate) fn runtime() -> Result<Runtime> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    wrap(&Arc::new(runtime.map_err(bloomline::Error::Io)?), connect)
+    Ok(runtime.map_err(bloomline::Error::Io)?)
 }
 
 /// Methods that return a value after `->`, or after `=>` something that blocks in its turn.
@@ -61,12 +61,12 @@ macro_rules! forward {
 impl Blocking<Client> {
     /// As [`Client::connect`].
     pub fn connect(url: &str) -> Result<Self> {
-        start(Client::connect(url))
+        wrap(&runtime()?.into(), Client::connect(url))
     }
 
     /// As [`Client::connect_with`].
     pub fn connect_with(server: redis::Client, timeout: Duration) -> Result<Self> {
-        start(Client::connect_with(server, timeout))
+        wrap(&runtime()?.into(), Client::connect_with(server, timeout))
     }
 }
 
@@ -91,6 +91,7 @@ forward! { Sharded:
     fn remove_many<K>(keys: &[K]) -> ();
     fn allow_many<K>(keys: &[K]) -> ();
     fn disallow_many<K>(keys: &[K]) -> ();
+    fn extend() => Blocking<Extension>;
     fn allowed() -> Vec<Allowed>;
     fn snapshot() -> Snapshot;
     fn stats() -> Stats;
@@ -123,6 +124,13 @@ impl Blocking<Build> {
     /// As [`Build::abandon`].
     pub fn abandon(self) -> Result<()> {
         self.runtime.block_on(self.inner.abandon())
+    }
+}
+
+impl Blocking<Extension> {
+    /// As [`Extension::finish`].
+    pub fn finish(self) -> Result<()> {
+        self.runtime.block_on(self.inner.finish())
     }
 }
 

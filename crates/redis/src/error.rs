@@ -54,6 +54,10 @@ pub enum Error {
     #[error("there is no such filter on the server")]
     Missing,
 
+    /// The filter's first build is still running, or has died.
+    #[error("the filter's first build has not finished")]
+    Unfinished,
+
     /// The name is taken.
     #[error("the name exists already on the server")]
     Exists,
@@ -83,6 +87,15 @@ pub enum Error {
         key: String,
     },
 
+    /// A shard has a million removed keys, or a million on the allow-list, and takes no more.
+    #[error("{reason}")]
+    TooManyExceptions {
+        /// Which of the two, and what to do.
+        reason: &'static str,
+        /// The refused key's place in its batch. Every key before it was taken.
+        index: usize,
+    },
+
     /// A rebuild kept writers waiting for longer than the time-out.
     #[error("a rebuild is swapping the filter's shards, so the change was refused: try again")]
     Busy,
@@ -107,6 +120,7 @@ impl Error {
     pub fn key_index(&self) -> Option<usize> {
         match self {
             Self::Filter(error) => error.key_index(),
+            Self::TooManyExceptions { index, .. } => Some(*index),
             _ => None,
         }
     }

@@ -41,4 +41,9 @@ pub use bloomline_compat::redisson::Codec;
 pub use client::Client;
 pub use error::{Error, Result};
 pub use redisson::{Redisson, RedissonBuild, RedissonSnapshot, RedissonStats};
-pub use sharded::{Allowed, Build, Settings, ShardKind, Sharded, Snapshot, Stats};
+pub use sharded::{Allowed, Build, Extension, Settings, ShardKind, Sharded, Snapshot, Stats};
+
+/// From the system, so that no two processes agree on it, however they seed their own generators.
+fn random() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
+}

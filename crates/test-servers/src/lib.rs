@@ -7,13 +7,17 @@
 //! ```
 
 mod cluster;
+mod page;
 mod redisson;
 mod server;
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
+pub use page::Page;
 pub use redisson::Java;
 pub use server::Server;
 
@@ -37,13 +41,12 @@ impl Launcher {
         Self::default()
     }
 
-    /// Starts another program, such as `valkey-server`.
-    pub fn binary(mut self, binary: impl Into<OsString>) -> Self {
-        self.binary = binary.into();
-        self
+    /// Loads a module. Arguments that are added next are its own, up to the first with `--`.
+    pub fn module(self, path: impl Into<OsString>) -> Self {
+        self.args(["--loadmodule".into(), path.into()])
     }
 
-    /// Adds arguments, such as `["--loadmodule", path]`. They overrule the defaults.
+    /// Adds arguments, such as `["--maxmemory", "10mb"]`. They overrule the defaults.
     pub fn args(mut self, args: impl IntoIterator<Item: Into<OsString>>) -> Self {
         self.args.extend(args.into_iter().map(Into::into));
         self
@@ -58,6 +61,12 @@ impl Launcher {
     pub fn cluster(&self, primaries: usize, replicas_each: usize) -> Cluster {
         Cluster::start(self, primaries, replicas_each)
     }
+}
+
+/// bloomline's `BF.*` module, which Cargo leaves beside a test or a race.
+pub fn our_module() -> PathBuf {
+    let name = format!("{DLL_PREFIX}bloomline_module{DLL_SUFFIX}");
+    std::env::current_exe().expect("a program has a path").with_file_name(name)
 }
 
 /// Polls until `done`, and panics after a minute.

@@ -5,6 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use bloomline_redis::{Blocking, Client, Error};
 
+use crate::input::Refused;
+
 const VARIABLE: &str = "BLOOMLINE_REDIS_URL";
 
 /// The name of a filter, and the server or cluster that has it.
@@ -46,6 +48,7 @@ impl Name {
             // Bare, so that one about a key is given its line.
             Error::Filter(error) => super::advise(error),
             Error::Exists => anyhow::anyhow!("{error}; --force replaces a filter"),
+            Error::TooManyExceptions { reason, index } => Refused { index, reason }.into(),
             error => error.into(),
         });
         named.with_context(|| self.0.clone())

@@ -1,8 +1,10 @@
 //! bloomline's sharded filter, on Redis.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use bloomline_redis::{Blocking, Build, Settings, ShardKind};
 
 use super::server::Place;
@@ -11,6 +13,8 @@ use crate::input::Entries;
 use crate::output;
 
 type Filter = Blocking<bloomline_redis::Sharded>;
+
+const NO_LAYOUT: &str = "--redis cannot be used with --layout: its shards are classic";
 
 pub(super) struct Sharded(pub(super) Place);
 
@@ -22,10 +26,11 @@ impl Sharded {
     /// Sends each batch in its turn, so that nothing after a refused line is sent.
     fn change(
         &self,
+        filter: Filter,
         entries: Entries,
         change: fn(&Filter, &[&[u8]]) -> bloomline_redis::Result<()>,
     ) -> Result<()> {
-        let (filter, name) = (self.open()?, self.0.name.clone());
+        let name = self.0.name.clone();
         let filter = entries.read(filter.hasher().rule(), filter, move |batch, turn| {
             name.blame(change(turn.take(), &batch.keys))
         })?;
@@ -57,12 +62,20 @@ impl Sharded {
     }
 }
 
+/// Says so in two seconds, unless the result has been dropped by then.
+fn tell_if_slow(notice: String) -> mpsc::Sender<()> {
+    let (cancel, cancelled) = mpsc::channel();
+    std::thread::spawn(move || {
+        if cancelled.recv_timeout(Duration::from_secs(2)) == Err(RecvTimeoutError::Timeout) {
+            output::tell(notice);
+        }
+    });
+    cancel
+}
+
 fn settings(recipe: &Recipe) -> Result<Settings> {
     ensure!(recipe.window.is_none(), "--redis cannot be used with --window: its keys never expire");
-    ensure!(
-        recipe.layout.is_none(),
-        "--redis cannot be used with --layout: its shards are classic"
-    );
+    ensure!(recipe.layout.is_none(), NO_LAYOUT);
     let settings = Settings::new()
         .rate(recipe.rate)
         .keys(recipe.rule.unwrap_or_default())
@@ -82,8 +95,16 @@ impl Backend for Sharded {
         self.finish(self.0.with(|client, name| client.build(name, settings))?, entries)
     }
 
-    fn add(&self, entries: Entries, _: Volume) -> Result<()> {
-        self.change(entries, |filter, keys| filter.insert_many(keys))
+    fn add(&self, entries: Entries, volume: Volume) -> Result<()> {
+        let (filter, name) = (self.open()?, self.0.name.clone());
+        if !filter.is_worth_copying(volume.keys_at_rest()) {
+            return self.change(filter, entries, |filter, keys| filter.insert_many(keys));
+        }
+        let (rule, list) = (filter.hasher().rule(), name.blame(filter.extend())?);
+        let list = entries.read(rule, list, move |batch, turn| {
+            name.blame(turn.take().insert_many(&batch.keys))
+        })?;
+        self.0.name.blame(list.finish())
     }
 
     fn lookup(&self, volume: Volume) -> Result<Lookup> {
@@ -98,7 +119,10 @@ impl Backend for Sharded {
 
     fn shared_state(&self, recipe: Recipe) -> Result<SharedState> {
         let settings = settings(&recipe)?;
-        let filter = self.0.with(|client, name| client.open_or_create(name, settings))?;
+        let filter = self.0.with(|client, name| {
+            let _notice = tell_if_slow(format!("waiting for {name} to be built"));
+            client.open_or_create(name, settings)
+        })?;
         let (rule, rate, name) = (filter.hasher().rule(), filter.rate(), self.0.name.clone());
         let mark = move |keys: &[&[u8]], new: &mut [bool]| name.blame(filter.dedupe(keys, new));
         Ok(SharedState { rule, rate, mark: Box::new(mark) })
@@ -129,13 +153,13 @@ impl Backend for Sharded {
 
     fn remove(&self, entries: Entries, decrement: bool) -> Result<()> {
         ensure!(!decrement, "--redis cannot be used with --decrement: it has no counters");
-        self.change(entries, |filter, keys| filter.remove_many(keys))
+        self.change(self.open()?, entries, |filter, keys| filter.remove_many(keys))
     }
 
     fn allow(&self, entries: Entries, undo: bool) -> Result<()> {
         match undo {
-            true => self.change(entries, |filter, keys| filter.disallow_many(keys)),
-            false => self.change(entries, |filter, keys| filter.allow_many(keys)),
+            true => self.change(self.open()?, entries, |filter, keys| filter.disallow_many(keys)),
+            false => self.change(self.open()?, entries, |filter, keys| filter.allow_many(keys)),
         }
     }
 
@@ -144,9 +168,7 @@ impl Backend for Sharded {
     }
 
     fn rebuild(&self, entries: Entries, how: Rebuilding) -> Result<()> {
-        if how.layout.is_some() {
-            bail!("--redis cannot be used with --layout: its shards are classic");
-        }
+        ensure!(how.layout.is_none(), NO_LAYOUT);
         let (filter, name) = (self.open()?, &self.0.name);
         if how.if_needed && !name.blame(filter.needs_rebuild())? {
             output::summarise(format_args!("{} needs no rebuild", name.0));

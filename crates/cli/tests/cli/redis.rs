@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use test_servers::{Launcher, Server};
+use test_servers::{Launcher, Page, Server};
 
 use crate::support::{Sandbox, addresses, finish};
 
@@ -16,6 +16,7 @@ fn start() -> (Sandbox, Server, String) {
 fn every_command_gives_on_a_server_what_it_gives_in_a_file() {
     let (sandbox, server, redis) = start();
     sandbox.write("list", addresses(0..3000) + "spam.example\n10.0.0.0/8\n");
+    sandbox.write("most", addresses(3..3200));
     let asks = addresses(0..4000) + "a@mx.spam.example\nboss@spam.example\n10.1.2.3\nno address\n";
     sandbox.write("asks", &asks);
     let same = |line: &str, input: &str| {
@@ -26,7 +27,8 @@ fn every_command_gives_on_a_server_what_it_gives_in_a_file() {
     for line in [
         "build f list --keys mail -p 1e-7",
         "add f -k User3500@Example.org",
-        "remove f -k user1@example.org -k user2@example.org",
+        "remove f -k user1@example.org -k user2@example.org -k user5@example.org",
+        "add f most",
         "allow f -k boss@spam.example -k 10.1.0.0/16",
         "allow f --list",
         "allow f --undo -k 10.1.0.0/16",
@@ -53,6 +55,19 @@ fn every_command_gives_on_a_server_what_it_gives_in_a_file() {
     sandbox.run(&format!("build f list {redis}")).fails("--force");
     sandbox.run(&format!("build f list --force --shards 5 {redis}")).ok();
     assert_eq!(sandbox.info(&format!("f {redis}"))["shards"], 5);
+}
+
+#[test]
+fn the_docs_commands_print_what_they_show() {
+    let (sandbox, server, _) = start();
+    server.call::<()>(&["ACL", "SETUSER", "app", "on", ">secret", "~*", "+@all"]);
+    let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples");
+    std::os::unix::fs::symlink(samples, sandbox.path("samples")).unwrap();
+    let (script, shown) = Page::read("redis.md", &["console", "rust"]).console();
+    let address = format!("127.0.0.1:{}", server.port());
+    let script = script.replace("localhost:6379", &address);
+    assert_eq!(script.matches("://").count(), script.matches(&address).count());
+    assert_eq!(sandbox.shell(&script).ok(), shown);
 }
 
 #[test]
@@ -85,12 +100,35 @@ fn dedupers_that_start_together_print_each_line_once_between_them() {
     sandbox.write("list", addresses(0..12_000));
     let dedupe = format!("bloomline dedupe list --state seen -n 20k {redis}");
     let ran = sandbox.shell(&format!("for n in 1 2 3; do {dedupe} > out$n & done; wait; cat out?"));
-    assert_eq!(ran.stderr, "");
+    assert!(ran.stderr.lines().all(|line| line.contains("waiting for")), "{}", ran.stderr);
     let (printed, all) = (ran.ok(), addresses(0..12_000));
     let [mut printed, mut all] = [&printed, &all].map(|text| text.lines().collect::<Vec<_>>());
     printed.sort_unstable();
     all.sort_unstable();
     assert!(printed == all);
+}
+
+#[test]
+fn a_deduper_waits_for_a_first_build_that_is_still_reading_its_list() {
+    let (sandbox, server, redis) = start();
+    let build = sandbox.spawn(&format!("build seen -p 1e-9 {redis}"));
+    test_servers::wait_until("it has begun", || server.call(&["HEXISTS", "seen", "owner"]));
+    sandbox.run(&format!("check seen -k old {redis}")).fails("first build has not finished");
+    let mut dedupe = sandbox.spawn(&format!("dedupe --state seen -k old -k new {redis}"));
+    let mut notices = BufReader::new(dedupe.stderr.take().unwrap()).lines();
+    assert!(notices.next().unwrap().unwrap().contains("waiting for seen to be built"));
+    finish(build, b"old\n").ok();
+    assert_eq!(finish(dedupe, b"").ok(), "new\n");
+}
+
+#[test]
+fn a_removal_past_the_limit_names_its_line() {
+    let (sandbox, server, redis) = start();
+    sandbox.run(&format!("build f -k a -k b {redis}")).ok();
+    let states: Vec<String> = server.call(&["KEYS", "*:state"]);
+    server.call::<()>(&["HSET", &states[0], "removed", "999999"]);
+    let removed = sandbox.feed(&format!("remove f {redis}"), "a\nb\n");
+    removed.fails("standard input:2: \"b\": f: a shard has a million removed keys");
 }
 
 #[test]

@@ -81,6 +81,11 @@ impl Client {
         Ok(Self { slots: Arc::new(Mutex::new(slots)), timeout })
     }
 
+    /// The same servers, for another runtime: a connection works only while the one that made it runs.
+    pub(crate) fn unconnected(&self) -> Self {
+        Self { slots: Arc::new(Mutex::new(self.slots().unconnected())), timeout: self.timeout }
+    }
+
     fn slots(&self) -> MutexGuard<'_, Slots> {
         self.slots.lock().expect("no panic holds the lock")
     }

@@ -26,6 +26,10 @@ impl Node {
         Self { client, link: tokio::sync::Mutex::default() }
     }
 
+    pub(super) fn unconnected(&self) -> Self {
+        Self::new(self.client.clone())
+    }
+
     pub(super) fn address(&self) -> &ConnectionAddr {
         self.client.get_connection_info().addr()
     }

@@ -26,6 +26,11 @@ impl Slots {
         Self { nodes: vec![seed], owners: vec![0; SLOTS] }
     }
 
+    pub(super) fn unconnected(&self) -> Self {
+        let nodes = self.nodes.iter().map(|node| Arc::new(node.unconnected()));
+        Self { nodes: nodes.collect(), owners: self.owners.clone() }
+    }
+
     /// Takes in the reply to `CLUSTER SLOTS`: ranges, each with its primary and then its replicas.
     pub(super) fn learn(&mut self, ranges: &[Vec<Value>]) -> RedisResult<()> {
         let seed = Arc::clone(&self.nodes[0]);
@@ -56,7 +61,7 @@ impl Slots {
     /// After a node has failed, turns to any other, which knows if a replica has taken over.
     pub(super) fn avoid(&mut self, failed: &Arc<Node>, slot: usize) {
         let others = (0..self.nodes.len()).filter(|&at| !Arc::ptr_eq(&self.nodes[at], failed));
-        if let Some(other) = fastrand::choice(others.collect::<Vec<_>>()) {
+        if let Some(other) = others.min_by_key(|_| crate::random()) {
             self.owners[slot] = other as u16;
         }
     }

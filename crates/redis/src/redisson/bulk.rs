@@ -1,7 +1,5 @@
 //! Long lists: the bits are set or probed in this process, and moved in chunks.
 
-use std::time::Duration;
-
 use bloomline::Key;
 use bloomline_compat::Extent;
 use bloomline_compat::redisson::{Bitmap, Codec, Hash, Shape};
@@ -9,9 +7,6 @@ use bloomline_compat::redisson::{Bitmap, Codec, Hash, Shape};
 use super::{Redisson, hash_leniently};
 use crate::client::{Request, on};
 use crate::{Client, Error, Result, bitmap};
-
-/// A new filter is uploaded under another name, which a crash must not leave behind for ever.
-const STAGING_LIFE: Duration = Duration::from_secs(3600);
 
 /// Keys on their way into a [`Redisson`] filter. Nothing is sent until [`finish`](Self::finish).
 #[derive(Debug)]
@@ -126,9 +121,9 @@ impl RedissonBuild {
             return Ok(filter);
         }
         let Redisson { client, codec, shape, capacity, rate, .. } = &filter;
-        let name = format!("{}:staged:{:016x}", filter.config, fastrand::u64(..));
+        let name = format!("{}:staged:{:016x}", filter.config, crate::random());
         let staged = Redisson::new(client, &name, *codec, *shape, *capacity, *rate);
-        staged.create(STAGING_LIFE).await?;
+        staged.create(bitmap::STAGING_LIFE).await?;
         let published = async {
             staged.merge(&self.bitmap).await?;
             staged.move_to(&filter.name, "publish", self.goal == Goal::Replace).await

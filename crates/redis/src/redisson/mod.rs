@@ -15,7 +15,7 @@ use redis::{Cmd, FromRedisValue};
 
 use self::add::Allowance;
 pub use self::bulk::{RedissonBuild, RedissonSnapshot};
-use crate::bitmap::{self, Bits, Remote};
+use crate::bitmap::{self, Remote};
 use crate::client::{Request, on};
 use crate::{Client, Error, Result};
 
@@ -150,18 +150,15 @@ impl Redisson {
         let step = bitmap::keys_per_command(&self.shape);
         let mut answers = Vec::with_capacity(hashes.len());
         for window in hashes.chunks(WINDOW * step) {
-            let reads: Vec<_> = window.chunks(step).map(|part| self.get(part)).collect();
-            for bits in try_join_all(reads).await? {
-                answers.extend(bits.all_set(self.shape.hashes()));
-            }
+            let reads: Vec<_> = window.chunks(step).map(|part| self.holds(part)).collect();
+            answers.extend(try_join_all(reads).await?.concat());
         }
         Ok(answers)
     }
 
-    async fn get(&self, hashes: &[Hash]) -> Result<Bits> {
-        let positions = bitmap::positions(&self.shape, hashes.iter().copied());
-        let command = bitmap::get(&self.name, positions);
-        self.read(command).await
+    async fn holds(&self, hashes: &[Hash]) -> Result<Vec<bool>> {
+        let command = bitmap::get(&self.name, bitmap::screen(&self.shape, hashes));
+        bitmap::confirm(self, &self.shape, hashes, self.read(command).await?).await
     }
 
     /// Measures the filter, counting all of its bits.

@@ -1,20 +1,20 @@
 //! Making a generation of shards from a list, for a new filter or a rebuild.
 
-use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 
+use bloomline::engine::Spool;
 use bloomline::{Hasher, Key};
 use bloomline_compat::Bitmap;
 
-use super::entry::{Digest, class_of};
 use super::generation::{Generation, PARALLEL_BULK, at_most, in_parallel};
+use super::heartbeat::Heartbeat;
+use super::list::{List, Local, aside};
 use super::manifest::{Design, Manifest};
-use super::plan::{Count, Part, Settings, Shape, ShardKind, Store};
-use super::shard::{Action, Shard};
-use super::spool::Spool;
-use super::swap::{Swap, fill, oust_if_dead};
-use super::{Sharded, WINDOW};
+use super::plan::{Count, Part};
+use super::settings::{Settings, ShardKind};
+use super::shard::Shard;
+use super::swap::{Mode, POLL, Swap, oust_if_dead};
+use super::{Sharded, WINDOW, carry};
 use crate::client::{Request, on};
 use crate::{Client, Error, Result};
 
@@ -24,37 +24,29 @@ const GUESSED_CAPACITY: u64 = 100_000;
 /// The full list of a [`Sharded`] filter, on its way there. Nobody sees any of it until
 /// [`finish`](Self::finish) has succeeded, and then everybody sees all of it.
 ///
-/// It keeps eight bytes for each key in the system's directory for temporary files, and makes
-/// bitmap shards in memory.
+/// It keeps eight bytes for each key, beyond 200 MB in the system's directory for temporary files,
+/// and makes bitmap shards in memory. A thread tells the server every second that it is alive.
 #[derive(Debug)]
 pub struct Build {
     swap: Swap,
+    heartbeat: Heartbeat,
     settings: Settings,
-    hasher: Hasher,
     kind: ShardKind,
     count: Count,
-    spools: [Spool; 2],
-    levels: BTreeSet<u16>,
-    /// The keys that were removed when a rebuild began.
-    removed: HashSet<Digest>,
-    /// Those of them that the list still has.
-    listed: HashSet<Digest>,
+    list: List,
     /// A list under half of this is refused.
     live: u64,
 }
 
-/// A bitmap shard in this process, and the entries that were new to it.
-type Local = (Bitmap<Shape>, u64);
-
 impl Client {
     /// Makes an empty sharded filter. It fails with [`Error::Exists`] if the name is taken, and
-    /// with [`Error::Interrupted`] if another process is making its shards.
+    /// with [`Error::Interrupted`] if another process is building the filter.
     pub async fn create(&self, name: &str, settings: Settings) -> Result<Sharded> {
         self.build(name, settings).await?.finish().await
     }
 
     /// Opens a sharded filter, or makes it if there is none. Many processes may do so at once.
-    /// While another is making its shards, this waits, even past the time-out.
+    /// While another is building it, this waits, even past the time-out.
     pub async fn open_or_create(&self, name: &str, settings: Settings) -> Result<Sharded> {
         let mut retries = 3;
         loop {
@@ -64,7 +56,7 @@ impl Client {
             }
             if let Some(owner) = manifest.owner() {
                 oust_if_dead(self, name, owner).await?;
-                tokio::time::sleep(Duration::from_millis(20)).await;
+                tokio::time::sleep(POLL).await;
                 continue;
             }
             match self.create(name, settings.replace(false)).await {
@@ -77,22 +69,24 @@ impl Client {
         }
     }
 
-    /// Starts a new sharded filter from a list.
+    /// Starts a new sharded filter from a list. From now on,
+    /// [`open_or_create`](Self::open_or_create) waits for it.
     pub async fn build(&self, name: &str, settings: Settings) -> Result<Build> {
         let manifest = Manifest::read(self, name).await?;
         if manifest.generation().is_some() && !settings.replaces {
             return Err(Error::Exists);
         }
         let count = settings.shards.map_or(Count::AtLeast(1), Count::Exactly);
-        let swap = Swap::replacing(self, name, settings.replaces);
-        let mut build = Build::new(swap, settings, count)?;
+        let mode = if settings.replaces { Mode::Replace } else { Mode::Create };
+        let mut build = Build::new(Swap::new(self, name, mode), settings, count)?;
         if settings.kind.is_none() && self.has_bf(name).await? {
             build.kind = ShardKind::Bf;
             if build.design(0).is_err() {
                 build.kind = ShardKind::Bitmap;
             }
         }
-        build.design(0).map(|_| build)
+        build.design(0)?;
+        build.begin(None).await
     }
 
     async fn has_bf(&self, name: &str) -> Result<bool> {
@@ -117,52 +111,46 @@ impl Sharded {
         let old = self.fresh_view().await?.generation;
         let Design { hasher, capacity, rate, kind, ref parts, .. } = old.design;
         let settings = Settings::new().keys(hasher.rule()).seed(hasher.seed());
-        let mut build = Build::new(
-            Swap::rebuilding(&self.client, &self.name, Arc::clone(&old)),
+        let build = Build::new(
+            Swap::new(&self.client, &self.name, Mode::Rebuild(Arc::clone(&old))),
             settings.capacity(capacity).rate(rate).kind(kind),
             Count::AtLeast(parts[0].shards),
         )?;
-        match build.begin(&old).await {
-            Ok(()) => Ok(build),
-            Err(error) => {
-                let _ = build.abandon().await;
-                Err(error)
-            }
-        }
+        build.begin(Some(&old)).await
     }
 }
 
 impl Build {
     fn new(swap: Swap, settings: Settings, count: Count) -> Result<Self> {
-        Ok(Self {
-            swap,
-            settings,
-            hasher: Hasher::checked(settings.rule, settings.seed)?,
-            kind: settings.kind.unwrap_or(ShardKind::Bitmap),
-            count,
-            spools: Default::default(),
-            levels: BTreeSet::new(),
-            removed: HashSet::new(),
-            listed: HashSet::new(),
-            live: 0,
-        })
+        let list = List::new(Hasher::checked(settings.rule, settings.seed)?);
+        let kind = settings.kind.unwrap_or(ShardKind::Bitmap);
+        Ok(Self { swap, heartbeat: Heartbeat::default(), settings, kind, count, list, live: 0 })
     }
 
-    async fn begin(&mut self, old: &Generation) -> Result<()> {
-        self.swap.begin_journal().await?;
-        for shard in &old.shards {
-            let counts = shard.counts().await?;
-            self.live += counts.keys.saturating_sub(counts.removed);
-            for (digest, exception) in shard.exceptions().await? {
-                self.removed.extend(exception.flags.is_removed.then_some(digest));
+    /// `old` is what a rebuild starts from.
+    async fn begin(mut self, old: Option<&Generation>) -> Result<Self> {
+        match self.try_begin(old).await {
+            Ok(()) => Ok(self),
+            Err(error) => {
+                let _ = self.abandon().await;
+                Err(error)
             }
         }
+    }
+
+    async fn try_begin(&mut self, old: Option<&Generation>) -> Result<()> {
+        self.swap.begin().await?;
+        self.heartbeat = Heartbeat::start(&self.swap)?;
+        let Some(old) = old else { return Ok(()) };
+        let counts = old.counts().await?;
+        self.live = counts.iter().map(|counts| counts.keys.saturating_sub(counts.removed)).sum();
+        self.list.removed = old.removed().await?.into_iter().map(|(digest, _)| digest).collect();
         Ok(())
     }
 
     /// The key rule and the seed.
     pub fn hasher(&self) -> Hasher {
-        self.hasher
+        self.list.hasher
     }
 
     /// Gives a rebuilt filter another capacity.
@@ -177,15 +165,8 @@ impl Build {
 
     /// Takes a batch of keys, up to the first that does not fit the rule. It may block on the disk.
     pub fn insert_many<K: Key>(&mut self, keys: &[K]) -> Result<()> {
-        self.hasher.entries(keys, |digest, level| {
-            if !self.removed.is_empty() && self.removed.contains(&digest) {
-                self.listed.insert(digest);
-                return;
-            }
-            self.spools[class_of(level)].push(digest[0]);
-            self.levels.extend(level);
-        })?;
-        self.spools.iter_mut().try_for_each(Spool::spill)
+        self.heartbeat.check()?;
+        self.list.insert_many(keys)
     }
 
     /// Makes the shards and puts them in use. After an error other than [`Error::Node`], the
@@ -199,36 +180,38 @@ impl Build {
         swap.client.open(&swap.name).await
     }
 
-    /// Gives up. If a rebuild is only dropped, each shard goes on noting up to a million adds.
+    /// Gives up. If a first build is only dropped, others wait seven seconds for it. If a rebuild
+    /// is, each shard goes on noting up to a million adds.
     pub async fn abandon(self) -> Result<()> {
         self.swap.clear_up(0).await
     }
 
     async fn try_finish(self, shards: &mut usize) -> Result<()> {
-        let listed = self.spools.iter().map(Spool::distinct).sum();
+        let listed = self.list.spools.iter().map(Spool::distinct).sum();
         if 2 * listed < self.live {
             return Err(bloomline::Error::ShortList { listed, live: self.live }.into());
         }
-        let prepared = tokio::task::spawn_blocking(move || (self.prepare(), self)).await;
-        let (prepared, mut build) =
-            prepared.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+        let (prepared, build) = aside(move || (self.prepare(), self)).await;
         let (design, locals) = prepared?;
         *shards = design.shards();
-        build.swap.own().await?;
-        let new = build.swap.beating(build.make_shards(design, locals)).await?;
-        build.swap.commit(&new.design, &build.levels).await
+        let new = build.make_shards(design, locals).await?;
+        build.swap.commit(&new.design, &build.list.levels).await
     }
 
     async fn make_shards(&self, design: Design, locals: Vec<Local>) -> Result<Generation> {
         let new = self.swap.create(design).await?;
         let uploads = new.shards.iter().zip(&locals);
-        let uploads = at_most(PARALLEL_BULK, uploads.map(|(to, from)| to.upload(&from.0, from.1)));
+        let uploads = at_most(PARALLEL_BULK, uploads.map(|(to, from)| to.upload(from)));
         uploads.await?;
         drop(locals);
         if self.kind == ShardKind::Bf {
-            self.feed(&new).await?;
+            for (class, spool) in self.list.spools.iter().enumerate() {
+                for hashes in spool.runs(WINDOW) {
+                    carry::add(&new, class, &hashes?).await?;
+                }
+            }
         }
-        self.swap.take_over(&new, &self.listed).await?;
+        self.swap.take_over(&new, &self.list.listed).await?;
         let marks = in_parallel(new.shards.iter().map(Shard::mark_ready));
         marks.await?;
         Ok(new)
@@ -241,66 +224,45 @@ impl Build {
             listed if listed <= wanted.saturating_add(wanted / 50) => wanted << doublings,
             listed => (2 * listed) << doublings,
         };
-        let guess = GUESSED_CAPACITY.max(2 * self.spools[0].distinct());
-        let capacity = fit(self.settings.capacity.unwrap_or(guess), &self.spools[0]);
+        let guess = GUESSED_CAPACITY.max(2 * self.list.spools[0].distinct());
+        let capacity = fit(self.settings.capacity.unwrap_or(guess), &self.list.spools[0]);
         let (rate, kind) = (self.settings.rate, self.kind);
-        let shares = self.hasher.shares(capacity, rate)?;
+        let shares = self.list.hasher.shares(capacity, rate)?;
         let mut parts = vec![Part::plan(kind, capacity, shares[0].1, self.count)?];
         if let Some(&(groups, rate)) = shares.get(1) {
-            parts.push(Part::plan(kind, fit(groups, &self.spools[1]), rate, Count::AtLeast(1))?);
+            parts.push(Part::plan(
+                kind,
+                fit(groups, &self.list.spools[1]),
+                rate,
+                Count::AtLeast(1),
+            )?);
         }
-        Ok(Design { id: self.swap.id.clone(), hasher: self.hasher, capacity, rate, kind, parts })
+        Ok(Design {
+            id: self.swap.id.clone(),
+            hasher: self.list.hasher,
+            capacity,
+            rate,
+            kind,
+            parts,
+        })
     }
 
     /// The design, and for bitmaps their bits.
     fn prepare(&self) -> Result<(Design, Vec<Local>)> {
-        'sizes: for doublings in 0.. {
+        for doublings in 0.. {
             let (design, mut locals) = (self.design(doublings)?, Vec::new());
-            for (part, spool) in design.parts.iter().zip(&self.spools) {
-                let Store::Bitmap(shape) = part.store else { continue };
-                let filled = set_bits(part, shape, spool)?;
-                if filled.iter().any(|(_, keys)| *keys > part.limit) {
-                    continue 'sizes;
-                }
-                locals.extend(filled);
+            if self.kind == ShardKind::Bf {
+                return Ok((design, locals));
             }
-            return Ok((design, locals));
+            for part in design.shard_parts() {
+                let shape = part.shape()?;
+                locals.push(Local { bitmap: Bitmap::zeroed(shape)?, added: 0 });
+            }
+            self.list.set_bits(&design.parts, &mut locals)?;
+            if design.shard_parts().zip(&locals).all(|(part, local)| local.added <= part.limit) {
+                return Ok((design, locals));
+            }
         }
         unreachable!("a capacity that keeps doubling is refused")
     }
-
-    async fn feed(&self, new: &Generation) -> Result<()> {
-        for (class, spool) in self.spools.iter().enumerate() {
-            for hashes in spool.replay()? {
-                for hashes in hashes?.chunks(WINDOW) {
-                    let digests: Vec<_> = hashes.iter().map(|&hash| [hash, 0]).collect();
-                    fill(new, class, Action::Add, &digests, &[]).await?;
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-fn set_bits(part: &Part, shape: Shape, spool: &Spool) -> Result<Vec<Local>> {
-    let empty = (0..part.shards).map(|_| Ok((Bitmap::zeroed(shape)?, 0)));
-    let mut locals = empty.collect::<Result<Vec<Local>>>()?;
-    let mut shares = vec![Vec::new(); locals.len()];
-    let each = locals.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from));
-    for hashes in spool.replay()? {
-        hashes?.into_iter().for_each(|hash| shares[part.shard_of(hash)].push(hash));
-        std::thread::scope(|scope| {
-            for (locals, shares) in locals.chunks_mut(each).zip(shares.chunks_mut(each)) {
-                scope.spawn(|| locals.iter_mut().zip(shares).for_each(drain_into));
-            }
-        });
-    }
-    Ok(locals)
-}
-
-fn drain_into(((bitmap, keys), hashes): (&mut Local, &mut Vec<u64>)) {
-    let mut new = vec![false; hashes.len()];
-    bitmap.insert_many(hashes, &mut new);
-    *keys += new.iter().filter(|&&new| new).count() as u64;
-    hashes.clear();
 }

@@ -15,17 +15,20 @@ use crate::{Error, Result};
 
 /// A batch of keys as entries.
 #[derive(Default)]
-struct Entries {
-    digests: Vec<Digest>,
-    levels: Vec<Option<u16>>,
+pub(super) struct Entries {
+    pub(super) digests: Vec<Digest>,
+    pub(super) classes: Vec<usize>,
+    /// Those of its groups.
+    pub(super) levels: BTreeSet<u16>,
     /// Only for [`Action::Allow`].
-    spellings: Vec<Vec<u8>>,
+    pub(super) spellings: Vec<Vec<u8>>,
 }
 
 impl Entries {
     fn push(&mut self, digest: Digest, level: Option<u16>) {
         self.digests.push(digest);
-        self.levels.push(level);
+        self.classes.push(class_of(level));
+        self.levels.extend(level);
     }
 }
 
@@ -73,12 +76,13 @@ impl Sharded {
     }
 
     /// Makes keys answer "no" until they are added again. No other key is harmed, even if these
-    /// were never added.
+    /// were never added. A shard takes a million: see [`Error::TooManyExceptions`].
     pub async fn remove_many<K: Key>(&self, keys: &[K]) -> Result<()> {
         self.change_all(Action::Remove, self.entries(keys)?).await
     }
 
-    /// Makes keys answer "no" even if they are added later. The server holds them in clear.
+    /// Makes keys answer "no" even if they are added later. The server holds them in clear,
+    /// and a shard takes a million.
     pub async fn allow_many<K: Key>(&self, keys: &[K]) -> Result<()> {
         let (mut entries, hasher) = (self.entries(keys)?, self.hasher());
         for key in keys {
@@ -98,7 +102,7 @@ impl Sharded {
         Ok(entries)
     }
 
-    async fn change_all(&self, action: Action, entries: Entries) -> Result<()> {
+    pub(super) async fn change_all(&self, action: Action, entries: Entries) -> Result<()> {
         self.change(action, &entries, &mut vec![false; entries.digests.len()]).await
     }
 
@@ -110,11 +114,7 @@ impl Sharded {
             loop {
                 let view = self.view().await?;
                 if !matches!(action, Action::Remove | Action::Disallow) {
-                    self.note_levels(
-                        &view,
-                        &entries.levels[start..][..WINDOW.min(new.len() - start)],
-                    )
-                    .await?;
+                    self.note_levels(&view, &entries.levels).await?;
                 }
                 pending = self.round(&view.generation, action, entries, &pending, new).await?;
                 if pending.is_empty() {
@@ -130,11 +130,9 @@ impl Sharded {
     }
 
     /// Lookups must know of a level before a group at that level is acknowledged.
-    async fn note_levels(&self, view: &View, levels: &[Option<u16>]) -> Result<()> {
-        let mut unknown: BTreeSet<u16> = levels.iter().flatten().copied().collect();
-        unknown.retain(|level| !view.levels.contains(level));
-        if !unknown.is_empty() {
-            let note = Manifest::action(&self.name, "note", "").arg(level_fields(&unknown));
+    pub(super) async fn note_levels(&self, view: &View, levels: &BTreeSet<u16>) -> Result<()> {
+        if !levels.iter().all(|level| view.levels.contains(level)) {
+            let note = Manifest::action(&self.name, "note", "").arg(level_fields(levels));
             self.client.send::<()>(note).await?;
             self.fresh_view().await?;
         }
@@ -152,7 +150,7 @@ impl Sharded {
     ) -> Result<Vec<usize>> {
         let mut shares = generation.shares();
         for &at in pending {
-            generation.route(&mut shares, at, entries.digests[at], class_of(entries.levels[at]));
+            generation.route(&mut shares, at, entries.digests[at], entries.classes[at]);
         }
         let shares = generation.with(&shares);
         let progress = offer(&shares, action, &entries.spellings).await;
@@ -175,7 +173,7 @@ impl Sharded {
         }
         if let Some(&at) = refused.iter().min() {
             let at = pending.iter().copied().fold(at, usize::min);
-            return Err(Error::full(generation.design.capacity, at));
+            return Err(refusal(action, generation.design.capacity, at));
         }
         self.settle(generation, &frozen).await?;
         pending.sort_unstable();
@@ -198,6 +196,21 @@ impl Sharded {
         }
         Ok(())
     }
+}
+
+fn refusal(action: Action, capacity: u64, index: usize) -> Error {
+    let reason = match action {
+        Action::Remove => {
+            "a shard has a million removed keys, which is its limit: rebuild the filter from a \
+             list without them, or build it with more shards"
+        }
+        Action::Allow => {
+            "a shard has a million keys on the allow-list, which is its limit: take some off, or \
+             build the filter with more shards"
+        }
+        _ => return Error::full(capacity, index),
+    };
+    Error::TooManyExceptions { reason, index }
 }
 
 pub(super) fn level_fields(levels: &BTreeSet<u16>) -> Vec<(String, u8)> {

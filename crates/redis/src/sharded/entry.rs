@@ -9,6 +9,15 @@ pub(super) fn pack(digest: &Digest) -> [u8; 16] {
     (u128::from(digest[0]) | u128::from(digest[1]) << 64).to_le_bytes()
 }
 
+pub(super) fn hashes(digests: &[Digest]) -> Vec<u64> {
+    digests.iter().map(|digest| digest[0]).collect()
+}
+
+/// For adds that have no removal to undo.
+pub(super) fn bare_digests(hashes: &[u64]) -> Vec<Digest> {
+    hashes.iter().map(|&hash| [hash, 0]).collect()
+}
+
 /// Which of a filter's parts holds an entry of this level.
 pub(super) fn class_of(level: Option<u16>) -> usize {
     level.is_some().into()

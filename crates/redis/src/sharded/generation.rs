@@ -4,7 +4,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::entry::{Digest, class_of};
 use super::manifest::Design;
-use super::shard::{Shard, keys_of};
+use super::shard::{Counts, Shard, keys_of};
 use crate::{Client, Result};
 
 /// The shards that are asked at once.
@@ -29,14 +29,29 @@ pub(super) struct Share {
 
 impl Generation {
     pub(super) fn new(client: &Client, name: &str, design: Design) -> Self {
-        let parts = design.parts.iter().flat_map(|part| (0..part.shards).map(|_| *part));
-        let shards = parts.enumerate().map(|(index, part)| {
+        let shards = design.shard_parts().enumerate().map(|(index, &part)| {
             Shard::new(client, keys_of(name, &design.id, index, design.shards()), part)
         });
         Self { shards: shards.collect(), design }
     }
 
-    pub(super) fn index_of(&self, class: usize, hash: u64) -> usize {
+    pub(super) async fn counts(&self) -> Result<Vec<Counts>> {
+        let counts = in_parallel(self.shards.iter().map(Shard::counts));
+        counts.await
+    }
+
+    /// Every removed entry, with its class.
+    pub(super) async fn removed(&self) -> Result<Vec<(Digest, usize)>> {
+        let mut all = Vec::new();
+        for (index, shard) in self.shards.iter().enumerate() {
+            all.extend(
+                shard.removed().await?.into_iter().map(|digest| (digest, self.class_of(index))),
+            );
+        }
+        Ok(all)
+    }
+
+    fn index_of(&self, class: usize, hash: u64) -> usize {
         let parts = &self.design.parts;
         class * parts[0].shards as usize + parts[class].shard_of(hash)
     }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use bloomline::{Key, KeyRule};
 use bloomline_compat::{Bitmap, Extent};
 
-use super::entry::{Digest, Exception, Verdict};
+use super::entry::{Digest, Exception, Verdict, hashes};
 use super::generation::{Generation, PARALLEL_BULK, Share, at_most, in_parallel};
-use super::plan::{Shape, Store};
+use super::plan::Shape;
 use super::shard::Shard;
 use super::{Sharded, View, WINDOW};
 use crate::{Error, Result, bitmap};
@@ -54,10 +54,11 @@ impl Sharded {
         }
     }
 
-    /// Whether so many keys are looked up sooner in a [`snapshot`](Self::snapshot).
+    /// Whether so many keys are handled sooner through a [`snapshot`](Self::snapshot) or
+    /// [`extend`](Self::extend) than in batches.
     pub fn is_worth_copying(&self, keys: u64) -> bool {
         let generation = self.last_view().generation;
-        let shapes = generation.shards.iter().map(|shard| shape_of(shard).ok());
+        let shapes = generation.shards.iter().map(|shard| shard.part.shape().ok());
         let len_bytes: Option<u64> = shapes.map(|shape| Some(shape?.len_bytes())).sum();
         len_bytes.is_some_and(|len_bytes| bitmap::is_worth_copying(len_bytes, keys))
     }
@@ -91,17 +92,10 @@ fn present(verdicts: Vec<Verdict>) -> impl Iterator<Item = bool> {
     verdicts.into_iter().map(|verdict| verdict == Verdict::Present)
 }
 
-fn shape_of(shard: &Shard) -> Result<Shape> {
-    match shard.part.store {
-        Store::Bitmap(shape) => Ok(shape),
-        Store::Bf(_) => Err(bloomline::Error::Unsupported("BF.* shards cannot be copied").into()),
-    }
-}
-
 async fn download(View { generation, levels, .. }: View) -> Result<Snapshot> {
     async fn copy(shard: &Shard) -> Result<(Bitmap<Shape>, HashMap<Digest, Exception>)> {
         let exceptions = shard.exceptions().await?;
-        let bitmap = bitmap::download(shard, shape_of(shard)?).await?;
+        let bitmap = bitmap::download(shard, shard.part.shape()?).await?;
         // A half-filled replica may have taken over meanwhile.
         shard.check_whole().await.map(|()| (bitmap, exceptions))
     }
@@ -116,7 +110,7 @@ impl Snapshot {
         let mut verdicts = vec![Verdict::Absent; keys.len()];
         let shares = self.generation.route_matches(keys, &self.levels);
         for ((bitmap, exceptions), share) in self.shards.iter().zip(shares) {
-            let hashes: Vec<u64> = share.digests.iter().map(|digest| digest[0]).collect();
+            let hashes = hashes(&share.digests);
             let mut held = vec![false; hashes.len()];
             bitmap.contains_many(&hashes, &mut held);
             for ((at, digest), is_held) in share.places.into_iter().zip(share.digests).zip(held) {

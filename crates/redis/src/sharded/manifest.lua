@@ -11,10 +11,10 @@ local function is_alive(seconds)
 end
 
 -- ARGV: the generation to be replaced, and the seconds of silence after which an owner is taken
--- for dead. Returns a ticket, larger than any before, or -1 if it yields to a live owner.
+-- for dead. Returns a ticket, larger than any before, or if it yields, minus the owner's last beat.
 if action == 'claim' then
   if generation ~= ARGV[3] then return 0 end
-  if owner ~= id and is_alive(ARGV[4]) then return -1 end
+  if owner ~= id and is_alive(ARGV[4]) then return -found[3] end
   redis.call('HSET', manifest, 'owner', id, 'beat', now, unpack(ARGV, 5))
   return redis.call('HINCRBY', manifest, 'tickets', 1)
 elseif action == 'beat' then

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use bloomline::{Hasher, KeyRule};
 
-use super::plan::{MAX_BYTES, Part, Shape, ShardKind, Store};
+use super::plan::{MAX_BYTES, Part, Shape, Store};
+use super::settings::ShardKind;
 use crate::client::{Lua, Request, SLOTS, lua, on};
 use crate::{Client, Error, Result};
 
@@ -31,6 +32,11 @@ pub(super) struct Design {
 impl Design {
     pub(super) fn shards(&self) -> usize {
         self.parts.iter().map(|part| part.shards as usize).sum()
+    }
+
+    /// The part of each shard in turn.
+    pub(super) fn shard_parts(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().flat_map(|part| (0..part.shards).map(move |_| part))
     }
 
     pub(super) fn fields(&self) -> Vec<(String, String)> {
@@ -117,7 +123,8 @@ impl Manifest {
     }
 
     pub(super) fn design(&self) -> Result<Design> {
-        let id = self.generation().ok_or(Error::Missing)?.to_owned();
+        let none = if self.owner().is_some() { Error::Unfinished } else { Error::Missing };
+        let id = self.generation().ok_or(none)?.to_owned();
         let rule = self.get("rule", |_| true)?;
         let kind = match &*self.get::<String>("kind", |kind| kind == "bf" || kind == "bitmap")? {
             "bf" => ShardKind::Bf,

@@ -1,14 +1,18 @@
 //! bloomline's own shared filter: a manifest, and shards that keys reach by their hash.
 
 mod build;
+mod carry;
 mod change;
 mod entry;
+mod extension;
 mod generation;
+mod heartbeat;
+mod list;
 mod lookup;
 mod manifest;
 mod plan;
+mod settings;
 mod shard;
-mod spool;
 mod stats;
 mod swap;
 
@@ -19,10 +23,11 @@ use bloomline::Hasher;
 
 pub use self::build::Build;
 pub use self::entry::Allowed;
+pub use self::extension::Extension;
 use self::generation::Generation;
 pub use self::lookup::Snapshot;
 use self::manifest::Manifest;
-pub use self::plan::{Settings, ShardKind};
+pub use self::settings::{Settings, ShardKind};
 pub use self::stats::Stats;
 use crate::{Client, Error, Result};
 

@@ -3,13 +3,13 @@
 use bloomline::Hasher;
 
 use super::entry::Allowed;
-use super::generation::{PARALLEL_BULK, at_most, in_parallel};
-use super::plan::ShardKind;
+use super::generation::{PARALLEL_BULK, at_most};
+use super::settings::ShardKind;
 use super::shard::{Counts, Shard};
 use super::{Sharded, View};
 use crate::Result;
 
-/// A shard keeps its removals in one hash, which a rebuild copies while writers wait.
+/// A tenth of what a shard takes. A rebuild copies them while writers wait.
 const MAX_RECENT_REMOVALS: u64 = 100_000;
 
 /// A [`Sharded`] filter's present state.
@@ -49,7 +49,10 @@ impl Sharded {
     /// Whether removals since the last rebuild are above a tenth of the keys or 100,000 in one
     /// shard, or a `BF.*` shard has grown to four layers. Answers stay right without a rebuild.
     pub async fn needs_rebuild(&self) -> Result<bool> {
-        self.read_whole(|view| async move { Ok(needs_rebuild(&view, &counts(&view).await?)) }).await
+        self.read_whole(
+            |view| async move { Ok(needs_rebuild(&view, &view.generation.counts().await?)) },
+        )
+        .await
     }
 
     /// The allow-list, sorted.
@@ -68,11 +71,6 @@ impl Sharded {
     }
 }
 
-async fn counts(view: &View) -> Result<Vec<Counts>> {
-    let counts = in_parallel(view.generation.shards.iter().map(Shard::counts));
-    counts.await
-}
-
 fn needs_rebuild(view: &View, counts: &[Counts]) -> bool {
     let sum = |count: fn(&Counts) -> u64| counts.iter().map(count).sum::<u64>();
     // Three layers hold 1 + 2 + 4 times the first.
@@ -84,14 +82,12 @@ fn needs_rebuild(view: &View, counts: &[Counts]) -> bool {
 
 /// The removed entries that the bits hold.
 async fn hidden(shard: &Shard) -> Result<u64> {
-    let mut exceptions = shard.exceptions().await?;
-    exceptions.retain(|_, exception| exception.flags.is_removed);
-    let removed: Vec<_> = exceptions.into_keys().collect();
+    let removed = shard.removed().await?;
     Ok(shard.holds(&removed).await?.into_iter().map(u64::from).sum())
 }
 
 async fn measure(view: View) -> Result<Stats> {
-    let (generation, counts) = (&view.generation, counts(&view).await?);
+    let (generation, counts) = (&view.generation, view.generation.counts().await?);
     let (design, shards) = (&generation.design, &generation.shards);
     let measures = at_most(PARALLEL_BULK, shards.iter().map(Shard::measure));
     let measures = measures.await?;

@@ -1,6 +1,7 @@
 //! Replacing one generation of shards with another, while readers and writers carry on.
 //!
 //! 1. The build makes itself the manifest's owner, and the old shards start a journal of adds.
+//!    Only then does it take its list.
 //! 2. The new shards are filled under names that nobody knows yet, and take in the journals.
 //! 3. The old shards freeze. Writers wait, and readers check the manifest after each answer.
 //! 4. The rest of the journals and the exceptions are copied, and the new shards are marked ready.
@@ -10,25 +11,22 @@
 //! time decides only who gives way, and never whether an add is kept.
 
 use std::collections::{BTreeSet, HashSet};
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::select;
-
-use super::WINDOW;
-use super::change::{level_fields, offer};
+use super::carry::{copy_exceptions, replay_journals};
+use super::change::level_fields;
 use super::entry::Digest;
 use super::generation::{Generation, PARALLEL_BULK, at_most, in_parallel};
 use super::manifest::{Design, FORMAT, Manifest};
-use super::shard::{Action, REFUSED, Shard, keys_of};
+use super::shard::{Shard, keys_of};
 use crate::client::{Request, on};
 use crate::{Client, Error, Result};
 
 /// Under the default time-out, so that writers outlast a build that dies.
 const LEASE_SECONDS: u64 = 7;
-/// The old shards that are copied at once, each with all of its exceptions in memory.
-const PARALLEL_COPIES: usize = 16;
+/// How often a process that waits for a build asks after it.
+pub(super) const POLL: Duration = Duration::from_millis(20);
 const OUSTED: Error =
     Error::Interrupted("another build took over, or it kept writers waiting for too long");
 
@@ -39,12 +37,12 @@ pub(super) struct Swap {
     /// Of the new generation.
     pub(super) id: String,
     mode: Mode,
-    /// From the claim of a build that replaces.
+    /// From the claim. A later ticket takes a shard from an earlier one.
     ticket: String,
 }
 
 #[derive(Clone, Debug)]
-enum Mode {
+pub(super) enum Mode {
     Create,
     /// The old shards are not read, and may be lost.
     Replace,
@@ -52,38 +50,49 @@ enum Mode {
 }
 
 impl Swap {
-    pub(super) fn replacing(client: &Client, name: &str, replaces: bool) -> Self {
-        Self::new(client, name, if replaces { Mode::Replace } else { Mode::Create })
-    }
-
-    pub(super) fn rebuilding(client: &Client, name: &str, old: Arc<Generation>) -> Self {
-        Self::new(client, name, Mode::Rebuild(old))
-    }
-
-    fn new(client: &Client, name: &str, mode: Mode) -> Self {
-        // Not `fastrand`'s shared generator, which the program may have seeded.
-        let id = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), name);
-        let (client, name, id) = (client.clone(), name.to_owned(), format!("{id:016x}"));
-        Self { client, name, id, mode, ticket: String::new() }
+    pub(super) fn new(client: &Client, name: &str, mode: Mode) -> Self {
+        let id = format!("{:016x}", crate::random());
+        Self { client: client.clone(), name: name.to_owned(), id, mode, ticket: String::new() }
     }
 
     fn action(&self, action: &str) -> Request<'_> {
         Manifest::action(&self.name, action, &self.id)
     }
 
-    /// Becomes the owner, if `old` is still in use, and returns a ticket. A build that may replace
-    /// nothing does not oust a live one either.
-    async fn claim(&self, old: Option<&str>) -> Result<String> {
-        let lease = if matches!(self.mode, Mode::Create) { LEASE_SECONDS } else { 0 };
-        let claim = self.action("claim").arg((old.unwrap_or_default(), lease)).arg(FORMAT);
-        // Recorded at once, so that even an empty manifest is swept away.
-        let claim = claim.arg((format!("shards:{}", self.id), 0));
-        match (self.client.send::<i64>(claim).await?, &self.mode) {
-            (-1, _) => Err(Error::Interrupted("another build is making the filter")),
-            (0, Mode::Create) => Err(Error::Exists),
-            (0, _) => Err(OUSTED),
-            (ticket, _) => Ok(ticket.to_string()),
+    /// Becomes the owner, and starts a rebuild's journal.
+    pub(super) async fn begin(&mut self) -> Result<()> {
+        self.ticket = match &self.mode {
+            Mode::Create => self.claim(None, LEASE_SECONDS).await?,
+            Mode::Replace => {
+                self.claim(Manifest::read(&self.client, &self.name).await?.generation(), 0).await?
+            }
+            Mode::Rebuild(old) => self.claim(Some(&old.design.id), 0).await?,
+        };
+        let Mode::Rebuild(old) = &self.mode else { return Ok(()) };
+        self.step(old, "begin", &[&self.ticket, "journal"]).await
+    }
+
+    /// Returns a ticket, if `old` is still in use. An owner that has been silent for less than
+    /// `lease` seconds may just have been killed, so it is watched until it beats or the time is up.
+    async fn claim(&self, old: Option<&str>, lease: u64) -> Result<String> {
+        let mut first_beat = None;
+        loop {
+            let claim = self.action("claim").arg((old.unwrap_or_default(), lease)).arg(FORMAT);
+            // Recorded at once, so that even an empty manifest is swept away.
+            let claim = claim.arg((format!("shards:{}", self.id), 0));
+            match self.client.send::<i64>(claim).await? {
+                ticket @ 1.. => return Ok(ticket.to_string()),
+                0 if matches!(self.mode, Mode::Create) => return Err(Error::Exists),
+                0 => return Err(OUSTED),
+                beat if beat == *first_beat.get_or_insert(beat) => tokio::time::sleep(POLL).await,
+                _ => return Err(Error::Interrupted("another build is making the filter")),
+            }
         }
+    }
+
+    /// Shows others that the owner is alive.
+    pub(super) async fn beat(&self) -> Result<()> {
+        self.as_owner(self.action("beat")).await
     }
 
     async fn as_owner(&self, request: Request<'_>) -> Result<()> {
@@ -103,38 +112,11 @@ impl Swap {
         in_parallel(steps).await.map(drop)
     }
 
-    pub(super) async fn begin_journal(&self) -> Result<()> {
-        let Mode::Rebuild(old) = &self.mode else { return Ok(()) };
-        let ticket = self.claim(Some(&old.design.id)).await?;
-        self.step(old, "begin", &[&ticket, "journal"]).await
-    }
-
     /// The generation in use, unless there is none that can be read.
     async fn current(&self) -> Result<(Manifest, Option<Generation>)> {
         let manifest = Manifest::read(&self.client, &self.name).await?;
         let design = manifest.design().ok();
         Ok((manifest, design.map(|design| Generation::new(&self.client, &self.name, design))))
-    }
-
-    /// Becomes the owner, unless a rebuild has done so at its start.
-    pub(super) async fn own(&mut self) -> Result<()> {
-        if !matches!(self.mode, Mode::Rebuild(_)) {
-            let manifest = Manifest::read(&self.client, &self.name).await?;
-            let old = manifest.generation().filter(|_| matches!(self.mode, Mode::Replace));
-            self.ticket = self.claim(old).await?;
-        }
-        Ok(())
-    }
-
-    /// Shows others that the owner is alive for as long as `work` takes.
-    pub(super) async fn beating<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let heartbeat = async {
-            loop {
-                tokio::time::sleep(Duration::from_secs(1)).await;
-                self.as_owner(self.action("beat")).await?;
-            }
-        };
-        select(pin!(heartbeat), pin!(work)).await.factor_first().0
     }
 
     /// Makes empty shards, having first freed the memory that dead builds hold.
@@ -157,7 +139,7 @@ impl Swap {
     /// Freezes the old shards and copies what is to be kept. `listed` are the removed keys that
     /// the list had.
     pub(super) async fn take_over(&self, new: &Generation, listed: &HashSet<Digest>) -> Result<()> {
-        self.as_owner(self.action("beat")).await?;
+        self.beat().await?;
         match &self.mode {
             Mode::Create => Ok(()),
             Mode::Replace => match self.current().await? {
@@ -169,9 +151,7 @@ impl Swap {
                 let pages = replay_journals(old, new, &vec![0; old.shards.len()]).await?;
                 self.step(old, "freeze", &[]).await?;
                 replay_journals(old, new, &pages).await?;
-                let copies = (0..old.shards.len()).map(|at| copy_exceptions(old, at, new, listed));
-                let copies = at_most(PARALLEL_COPIES, copies);
-                copies.await.map(drop)
+                copy_exceptions(old, new, listed).await
             }
         }
     }
@@ -189,66 +169,6 @@ impl Swap {
         }
         sweep(&self.client, &self.name).await
     }
-}
-
-/// Replays each shard's journal from its page on, and returns the pages to go on from.
-async fn replay_journals(old: &Generation, new: &Generation, pages: &[u64]) -> Result<Vec<u64>> {
-    let replays = (0..pages.len()).map(|index| async move {
-        let (hashes, last) = old.shards[index].journal(pages[index]).await?;
-        let digests: Vec<_> = hashes.into_iter().map(|hash| [hash, 0]).collect();
-        fill(new, old.class_of(index), Action::Add, &digests, &[]).await.map(|()| last)
-    });
-    let replays = at_most(PARALLEL_COPIES, replays);
-    replays.await
-}
-
-/// As in a file, a removal is kept if the list has the key or the new bits would pass it.
-async fn copy_exceptions(
-    old: &Generation,
-    index: usize,
-    new: &Generation,
-    listed: &HashSet<Digest>,
-) -> Result<()> {
-    let class = old.class_of(index);
-    let (mut allowed, mut spellings, mut removed) = (Vec::new(), Vec::new(), new.shares());
-    for (digest, exception) in old.shards[index].exceptions().await? {
-        if exception.flags.is_removed {
-            new.route(&mut removed, 0, digest, class);
-        }
-        if exception.flags.is_allowed {
-            allowed.push(digest);
-            spellings.push(exception.spelling);
-        }
-    }
-    let mut kept = Vec::new();
-    for (shard, share) in new.with(&removed) {
-        for (digest, is_held) in share.digests.iter().zip(shard.holds(&share.digests).await?) {
-            kept.extend((is_held || listed.contains(digest)).then_some(*digest));
-        }
-    }
-    fill(new, class, Action::Keep, &kept, &[]).await?;
-    fill(new, class, Action::Allow, &allowed, &spellings).await
-}
-
-/// Changes entries of one class in shards that are not yet in use.
-pub(super) async fn fill(
-    new: &Generation,
-    class: usize,
-    action: Action,
-    digests: &[Digest],
-    spellings: &[Vec<u8>],
-) -> Result<()> {
-    for (start, digests) in (0..).step_by(WINDOW).zip(digests.chunks(WINDOW)) {
-        let mut shares = new.shares();
-        (start..).zip(digests).for_each(|(at, &digest)| new.route(&mut shares, at, digest, class));
-        for progress in offer(&new.with(&shares), action, spellings).await {
-            progress.end?;
-            if progress.codes.contains(&REFUSED) {
-                return Err(Error::full(new.design.capacity, 0));
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Takes the manifest from its owner if that has gone silent.

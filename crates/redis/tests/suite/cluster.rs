@@ -51,9 +51,13 @@ fn no_key_is_missed_while_slots_move_or_after_a_failover(kind: ShardKind) {
     meanwhile(|_| assert_holds(&filter, &added[..20]), || cluster.fail_over(0));
     assert_holds(&filter, &added);
     assert_eq!(count(&java.contains_many(&added).unwrap()), added.len());
+    let (mut list, more) = (filter.extend().unwrap(), keys(1_000_000..1_005_000));
+    list.insert_many(&more).unwrap();
+    list.finish().unwrap();
+    assert_holds(&filter, &more[..500]);
     assert!(filter.insert("boss").unwrap() && !filter.contains("boss").unwrap());
     let mut build = filter.rebuild().unwrap();
-    build.insert_many(&added).unwrap();
+    build.insert_many(&[&added[..], &more].concat()).unwrap();
     assert_holds(&build.finish().unwrap(), &added);
 }
 

@@ -4,8 +4,9 @@ use std::thread::{sleep, spawn};
 use std::time::Duration;
 
 use bloomline_redis::{Client, Error, Result, Settings, Sharded};
+use test_servers::wait_until;
 
-use crate::support::{assert_fails, assert_holds, connect, keys, names, plain, stepwise};
+use crate::support::{assert_fails, assert_holds, connect, keys, names, plain, silenced, stepwise};
 
 /// Its one shard takes several requests to upload.
 async fn build(client: Client) -> Result<Sharded> {
@@ -15,36 +16,39 @@ async fn build(client: Client) -> Result<Sharded> {
 }
 
 #[test]
-fn a_live_build_is_waited_for_past_the_time_out_and_not_ousted() {
+fn a_build_that_waits_for_its_list_is_waited_for_past_the_time_out_and_not_ousted() {
     let (server, client) = plain();
-    let mut waiter = None;
-    let built = stepwise(&server, build, || {
-        if waiter.is_none() && !names(&server, "*:bits").is_empty() {
-            assert_fails(client.create("f", Settings::new()), "another build is making");
-            let client = connect(&server.url(), Duration::from_secs(2));
-            waiter = Some(spawn(move || client.open_or_create("f", Settings::new())));
-            sleep(Duration::from_millis(2200));
-        }
-    });
-    built.unwrap();
-    assert_holds(&waiter.unwrap().join().unwrap().unwrap(), &keys(0..100));
+    let mut build = client.build("f", Settings::new()).unwrap();
+    assert!(matches!(client.open("f"), Err(Error::Unfinished)));
+    let hasty = connect(&server.url(), Duration::from_secs(1));
+    let waiter = spawn(move || hasty.open_or_create("f", Settings::new()));
+    sleep(Duration::from_millis(200));
+    // This fails at the build's next beat.
+    assert_fails(client.create("f", Settings::new()), "another build is making");
+    sleep(Duration::from_millis(300));
+    build.insert_many(&keys(0..100)).unwrap();
+    build.finish().unwrap();
+    assert_holds(&waiter.join().unwrap().unwrap(), &keys(0..100));
 }
 
 #[test]
-fn a_build_beats_while_it_uploads() {
-    let (server, _) = plain();
-    let (mut has_aged, mut beat) = (false, None);
-    let built = stepwise(&server, build, || {
-        let Some(state) = names(&server, "*:state").pop() else { return };
-        if !std::mem::replace(&mut has_aged, true) {
-            server.call::<()>(&["HSET", "f", "beat", "0"]);
-            sleep(Duration::from_millis(1100));
-        } else if beat.is_none() && server.call::<u64>(&["HGET", &state, "keys"]) > 0 {
-            beat = Some(server.call::<u64>(&["HGET", "f", "beat"]));
-        }
-    });
-    built.unwrap();
-    assert!(beat.unwrap() > 0);
+fn a_build_that_has_just_died_does_not_fail_the_next() {
+    let (server, client) = plain();
+    drop(client.build("f", Settings::new()).unwrap());
+    server.call::<()>(&["HINCRBY", "f", "beat", "-5"]);
+    client.create("f", Settings::new()).unwrap();
+    assert_eq!(names(&server, "*").len(), 3);
+}
+
+#[test]
+fn a_build_that_is_ousted_stops_taking_its_list() {
+    let (server, client) = plain();
+    let mut first = client.build("f", Settings::new()).unwrap();
+    client.create("f", Settings::new().replace(true)).unwrap().insert("a").unwrap();
+    wait_until("it has noticed", || first.insert_many(&["b"]).is_err());
+    assert_fails(first.finish(), "another build took over");
+    assert_eq!(client.open("f").unwrap().contains_many(&["a", "b"]).unwrap(), [true, false]);
+    assert_eq!(names(&server, "*").len(), 3);
 }
 
 #[test]
@@ -57,8 +61,7 @@ fn a_build_that_goes_silent_gives_way_to_those_who_wait() {
             let waiter = spawn(move || client.open_or_create("f", Settings::new()));
             sleep(Duration::from_millis(200));
             assert!(!waiter.is_finished());
-            server.call::<()>(&["HINCRBY", "f", "beat", "-60"]);
-            filter = Some(waiter.join().unwrap().unwrap());
+            filter = Some(silenced(&server, || waiter.join().unwrap().unwrap()));
         }
     });
     assert!(matches!(built, Err(Error::Interrupted(_) | Error::Lost { .. })), "{built:?}");

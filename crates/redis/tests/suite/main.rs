@@ -3,6 +3,8 @@
 
 mod cluster;
 mod connections;
+mod docs;
+mod extension;
 mod first_build;
 mod java;
 mod rebuild;

@@ -6,8 +6,8 @@ use bloomline_redis::{Blocking, Client, Error, Result, Settings, ShardKind, Shar
 use test_servers::Server;
 
 use crate::support::{
-    KINDS, assert_fails, assert_holds, connect, count, keys, meanwhile, names, plain, start,
-    stepwise,
+    KINDS, assert_fails, assert_holds, connect, count, keys, meanwhile, names, plain, silenced,
+    start, stepwise,
 };
 
 fn settings() -> Settings {
@@ -110,8 +110,7 @@ fn writers_wait_for_a_live_swap_and_take_over_from_a_dead_one() {
     for state in names(&server, "*:state") {
         server.call::<()>(&["HSET", &state, "phase", "frozen"]);
     }
-    server.call::<()>(&["HINCRBY", "f", "beat", "-60"]);
-    assert!(filter.insert("b").unwrap());
+    assert!(silenced(&server, || filter.insert("b").unwrap()));
     assert!(matches!(stalled.finish(), Err(Error::Interrupted(_))));
     assert_eq!(filter.contains_many(&["a", "b"]).unwrap(), [true; 2]);
     assert_eq!(names(&server, "*").len(), 1 + 2 * 4);

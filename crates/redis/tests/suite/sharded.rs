@@ -47,7 +47,14 @@ fn every_answer_is_the_one_that_a_file_gives() {
             for step in 0..150 {
                 let batch: Vec<_> = (0..3).map(|_| *rng.choice(&valid).unwrap()).collect();
                 match rng.u8(..16) {
-                    0..6 => {
+                    0 => {
+                        let mut ours = writer.extend().unwrap();
+                        let batch = rng.choose_multiple(valid.iter().copied(), 20);
+                        ours.insert_many(&batch).unwrap();
+                        ours.finish().unwrap();
+                        file.insert_many(&batch).unwrap();
+                    }
+                    1..6 => {
                         let (mut ours, mut theirs) = ([false; 3], [false; 3]);
                         writer.insert_each(&batch, &mut ours).unwrap();
                         file.insert_each(&batch, &mut theirs).unwrap();
@@ -157,6 +164,37 @@ fn bf_shards_grow_a_hundredfold_and_keep_their_rate() {
 }
 
 #[test]
+fn a_shard_takes_a_million_removals_and_as_many_allowed_keys() {
+    let (server, client) = plain();
+    let filter = client.create("f", Settings::new()).unwrap();
+    filter.insert_many(&keys(0..6)).unwrap();
+    let state = &names(&server, "*:state")[0];
+    server.call::<()>(&["HSET", state, "removed", "999998", "allowed", "999999"]);
+    let refused = filter.remove_many(&["key-0", "key-1", "key-0", "key-2"]).unwrap_err();
+    assert!(refused.to_string().contains("million removed") && refused.key_index() == Some(3));
+    let refused = filter.allow_many(&["key-3", "key-4"]).unwrap_err();
+    assert!(refused.to_string().contains("allow-list") && refused.key_index() == Some(1));
+    assert_eq!(filter.contains_many(&keys(0..6)).unwrap(), [false, false, true, false, true, true]);
+
+    // A key that comes back makes room.
+    filter.insert("key-0").unwrap();
+    filter.remove_many(&["key-2"]).unwrap();
+}
+
+#[test]
+fn a_batch_of_strangers_reads_few_of_their_bits() {
+    let (server, client) = plain();
+    let filter = client.create("f", Settings::new().capacity(2000).rate(1e-9)).unwrap();
+    filter.insert_many(&keys(0..2000)).unwrap();
+    let bytes_sent = |keys: &[String], found| {
+        server.call::<()>(&["CONFIG", "RESETSTAT"]);
+        assert_eq!(count(&filter.contains_many(keys).unwrap()), found);
+        server.info("total_net_input_bytes").unwrap().parse::<u64>().unwrap()
+    };
+    assert!(4 * bytes_sent(&keys(2000..4000), 0) < bytes_sent(&keys(0..2000), 2000));
+}
+
+#[test]
 fn a_build_has_room_for_its_list_whatever_it_was_told() {
     for kind in KINDS {
         let (_server, client) = start(kind);
@@ -167,7 +205,8 @@ fn a_build_has_room_for_its_list_whatever_it_was_told() {
             (0..2).for_each(|_| build.insert_many(&keys(0..60_000)).unwrap());
             let filter = build.finish().unwrap();
             assert_holds(&filter, &keys(55_000..60_000));
-            assert_eq!(filter.stats().unwrap().capacity, capacity);
+            // The count of a list with repeats is an estimate.
+            assert!(filter.stats().unwrap().capacity.abs_diff(capacity) < 1000);
         }
     }
 }

@@ -1,6 +1,5 @@
 //! What the tests share.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fmt::Debug;
 use std::ops::Range;
 use std::pin::pin;
@@ -14,12 +13,12 @@ pub(crate) const KINDS: [ShardKind; 2] = [ShardKind::Bitmap, ShardKind::Bf];
 
 /// Servers on which a filter gets this kind of shard.
 pub(crate) fn launcher(kind: ShardKind) -> Launcher {
-    let ours = format!("{DLL_PREFIX}bloomline_module{DLL_SUFFIX}");
-    let ours = std::env::current_exe().unwrap().with_file_name(ours);
-    let module = std::env::var_os("BLOOMLINE_TEST_MODULE").unwrap_or(ours.into());
+    let module = std::env::var_os("BLOOMLINE_TEST_MODULE");
     match kind {
         ShardKind::Bitmap => Launcher::new(),
-        ShardKind::Bf => Launcher::new().args(["--loadmodule".into(), module]),
+        ShardKind::Bf => {
+            Launcher::new().module(module.unwrap_or(test_servers::our_module().into()))
+        }
     }
 }
 
@@ -89,6 +88,23 @@ pub(crate) fn meanwhile(mut step: impl FnMut(usize) + Send, disturb: impl FnOnce
     })
 }
 
+/// Runs `work` while the present build of the filter `f` seems to have been silent for a minute.
+pub(crate) fn silenced<T>(server: &Server, work: impl FnOnce() -> T) -> T {
+    const AGE: &str = "if redis.call('HGET', 'f', 'owner') == ARGV[1] then \
+                       redis.call('HINCRBY', 'f', 'beat', -60) end";
+    let (owner, mut done): (String, _) = (server.call(&["HGET", "f", "owner"]), None);
+    let age = |_| {
+        server.call::<()>(&["EVAL", AGE, "0", &owner]);
+        std::thread::sleep(Duration::from_millis(50));
+    };
+    meanwhile(age, || done = Some(work()));
+    done.unwrap()
+}
+
+pub(crate) fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
 /// Runs `work`, and calls `between` after each reply, before the next request can leave.
 pub(crate) fn stepwise<T>(
     server: &Server,
@@ -99,8 +115,7 @@ pub(crate) fn stepwise<T>(
         let server = redis::Client::open(server.url()).unwrap();
         work(Client::connect_with(server, Duration::from_secs(60)).await?).await
     });
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(std::future::poll_fn(|context| {
+    runtime().block_on(std::future::poll_fn(|context| {
         // On another thread, where blocking calls are allowed.
         std::thread::scope(|scope| scope.spawn(&mut between).join().unwrap());
         work.as_mut().poll(context)

@@ -7,6 +7,8 @@
 local state, bits = KEYS[1], KEYS[2]
 local action, staged = ARGV[1]:gsub('^staged:', '')
 local PAGE_BYTES, MAX_JOURNAL_PAGES = 1024, 8192
+-- Of each kind. A rebuild copies them while writers wait, and a slot moves its keys whole.
+local MAX_EXCEPTIONS = 1000000
 
 -- ARGV: the seal, then for a BF.* shard its rate and capacity. A seal is a bit past a bitmap's end,
 -- or an item that is no hash. Whatever recreates a lost shard leaves it out.
@@ -56,43 +58,72 @@ elseif action == 'thaw' then
   return {'done', ''}
 end
 
+-- KEYS[3] is a copy of the bits with a list's added. ARGV: the merges that the shard had had when
+-- it was copied, its limit, the entries that were new to the copy, the copy's set bits, the seal.
+if action == 'merge' then
+  if redis.call('GETBIT', bits, ARGV[6]) ~= 1 then return {'lost', bits} end
+  if (redis.call('HGET', state, 'merges') or '0') ~= ARGV[2] then return {'done', 'overtaken'} end
+  -- The copy too may have been evicted, or have lost a piece in a failover.
+  if phase or keys + ARGV[4] > tonumber(ARGV[3]) or redis.call('BITCOUNT', KEYS[3]) ~= tonumber(ARGV[5]) then
+    return {'done', 'refused'}
+  end
+  redis.call('BITOP', 'OR', bits, bits, KEYS[3])
+  redis.call('HINCRBY', state, 'keys', ARGV[4])
+  redis.call('HINCRBY', state, 'merges', 1)
+  return {'done', 'merged'}
+end
+
 -- The rest change entries. ARGV[2] is their digests, end to end.
 if phase == 'frozen' then return {'frozen', owner} end
 local digests = ARGV[2]
 local count = #digests / 16
 
--- Sets whether an entry is removed and allowed; nil leaves that as it is. True if it was either.
+-- The detail has a digit for each entry: 0 if it was held, 1 if it is new, 2 if it was refused.
+local codes = {}
+local more_removed, more_allowed = 0, 0
+
+-- Sets whether an entry is removed and allowed; nil leaves that as it is. Returns 1 if it was
+-- either, 2 if there is no room for it, or else nil.
 local function except(at, is_removed, is_allowed, spelling)
   local digest = digests:sub(16 * at - 15, 16 * at)
   local old = redis.call('HGET', state, digest) or '0'
   local flags = tonumber(old:sub(1, 1))
   local was_removed, was_allowed = flags % 2, math.floor(flags / 2)
   is_removed, is_allowed = is_removed or was_removed, is_allowed or was_allowed
-  if is_removed == was_removed and is_allowed == was_allowed then return flags > 0 end
-  if is_removed + is_allowed == 0 then
-    redis.call('HDEL', state, digest)
-  else
-    spelling = is_allowed == 1 and (spelling or old:sub(2)) or ''
-    redis.call('HSET', state, digest, (is_removed + 2 * is_allowed) .. spelling)
+  if staged == 0 and (is_removed > was_removed and removed + more_removed >= MAX_EXCEPTIONS
+      or is_allowed > was_allowed and allowed + more_allowed >= MAX_EXCEPTIONS) then
+    return '2'
   end
-  if is_allowed ~= was_allowed then
-    redis.call('HINCRBY', state, 'allowed', is_allowed - was_allowed)
-  else
-    redis.call('HINCRBY', state, 'removed', is_removed - was_removed)
-    if action ~= 'keep' and redis.call('HINCRBY', state, 'recent', is_removed - was_removed) < 0 then
+  local new_flags = is_removed + 2 * is_allowed
+  if new_flags == 0 and flags > 0 then
+    redis.call('HDEL', state, digest)
+  elseif new_flags ~= flags then
+    spelling = is_allowed == 1 and (spelling or old:sub(2)) or ''
+    redis.call('HSET', state, digest, string.char(48 + new_flags) .. spelling)
+  end
+  more_removed = more_removed + is_removed - was_removed
+  more_allowed = more_allowed + is_allowed - was_allowed
+  return flags > 0 and '1' or nil
+end
+
+local function done()
+  if more_allowed ~= 0 then redis.call('HINCRBY', state, 'allowed', more_allowed) end
+  if more_removed ~= 0 then
+    redis.call('HINCRBY', state, 'removed', more_removed)
+    if action ~= 'keep' and redis.call('HINCRBY', state, 'recent', more_removed) < 0 then
       redis.call('HSET', state, 'recent', 0)
     end
   end
-  return flags > 0
+  return {'done', table.concat(codes)}
 end
 
 if action ~= 'add' then
   for at = 1, count do
-    if action == 'allow' then except(at, nil, 1, ARGV[2 + at])
-    elseif action == 'disallow' then except(at, nil, 0)
-    else except(at, 1) end
+    if action == 'allow' then codes[at] = except(at, nil, 1, ARGV[2 + at]) or '0'
+    elseif action == 'disallow' then codes[at] = except(at, nil, 0) or '0'
+    else codes[at] = except(at, 1) or '0' end
   end
-  return {'done', ''}
+  return done()
 end
 
 -- ARGV: the limit, the seal, the bits for each entry or 0 for BF.*, then every position.
@@ -103,33 +134,34 @@ end
 
 local function hash(at) return digests:sub(16 * at - 15, 16 * at - 8) end
 
--- The detail has a digit for each entry: 0 if it was held, 1 if it is new, 2 if it was refused.
-local codes, added = {}, 0
+local added = 0
+
+-- The start of each digest in a range, by a layout of 16 bytes. One call is far quicker than many.
+local function split(layout, first, last)
+  local len = last - first + 1
+  return unpack({struct.unpack(layout:rep(len), digests, 16 * first - 15)}, 1, len)
+end
 
 local function write(first, last)
-  local args, n = {}, 0
   if hashes == 0 then
-    for at = first, last do args[at - first + 1] = hash(at) end
-    local new = redis.call('BF.INSERT', bits, 'NOCREATE', 'ITEMS', unpack(args))
+    local new = redis.call('BF.INSERT', bits, 'NOCREATE', 'ITEMS', split('c8xxxxxxxx', first, last))
     for at = first, last do
       local answer = new[at - first + 1]
-      codes[at] = answer == 1 and '1' or answer == 0 and '0' or '2'
+      if answer == 1 then codes[at], added = '1', added + 1 else codes[at] = answer == 0 and '0' or '2' end
     end
-  else
-    for position = 6 + (first - 1) * hashes, 5 + last * hashes do
-      args[n + 1], args[n + 2], args[n + 3], args[n + 4] = 'SET', 'u1', ARGV[position], '1'
-      n = n + 4
-    end
-    local were = redis.call('BITFIELD', bits, unpack(args))
-    for at = first, last do
-      codes[at] = '0'
-      for position = (at - first) * hashes + 1, (at - first + 1) * hashes do
-        if were[position] == 0 then codes[at] = '1' break end
-      end
-    end
+    return
   end
+  local args, n, ARGV = {}, 0, ARGV
+  for position = 6 + (first - 1) * hashes, 5 + last * hashes do
+    args[n + 1], args[n + 2], args[n + 3], args[n + 4] = 'SET', 'u1', ARGV[position], '1'
+    n = n + 4
+  end
+  local were = redis.call('BITFIELD', bits, unpack(args))
   for at = first, last do
-    if codes[at] == '1' then added = added + 1 end
+    codes[at] = '0'
+    for position = (at - first) * hashes + 1, (at - first + 1) * hashes do
+      if were[position] == 0 then codes[at], added = '1', added + 1 break end
+    end
   end
 end
 
@@ -148,8 +180,9 @@ for at = #codes + 1, count do codes[at] = holds(at) and '0' or '2' end
 if added > 0 then redis.call('HINCRBY', state, 'keys', added) end
 
 if removed ~= '0' or allowed ~= '0' then
+  local found = redis.call('HMGET', state, split('c16', 1, count))
   for at = 1, count do
-    if codes[at] ~= '2' and except(at, 0) then codes[at] = '1' end
+    if found[at] and codes[at] ~= '2' and except(at, 0) then codes[at] = '1' end
   end
 end
 
@@ -166,4 +199,4 @@ if phase == 'journal' then
   end
   if tonumber(page) >= MAX_JOURNAL_PAGES then end_rebuild() end
 end
-return {'done', table.concat(codes)}
+return done()
