@@ -68,7 +68,7 @@ pub struct Layer<B = Memory> {
 
 impl<B: Storage> Layer<B> {
     /// A layer with no bit set. Checks the header before it allocates.
-    pub fn zeroed(header: LayerHeader) -> Result<Self> {
+    pub(super) fn zeroed(header: LayerHeader) -> Result<Self> {
         header.check()?;
         Self::with_storage(header, B::zeroed(header.bytes)?)
     }
@@ -92,7 +92,7 @@ impl<B: Storage> Layer<B> {
     }
 
     /// The bits, to restore.
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.storage.bytes_mut()[..self.header.bytes as usize]
     }
 

@@ -28,7 +28,7 @@ use crate::{Extent, MAX_HASHES, require, textbook_bits};
 pub use codec::Codec;
 
 /// The longest array that Redisson accepts.
-pub const MAX_BITS: u64 = 4_294_967_294;
+const MAX_BITS: u64 = 4_294_967_294;
 
 /// A local copy of the Redis string, in the bit order of `SETBIT`.
 pub type Bitmap = crate::Bitmap<Shape>;
@@ -50,11 +50,7 @@ impl Hash {
             0x1082_276b_f3a2_7251,
             0xf86c_6a11_d0c1_8e95,
         ]);
-        Self::from_words(HighwayHasher::new(KEY).hash128(encoded))
-    }
-
-    /// Takes any two well-mixed words as the hash.
-    pub fn from_words([first, second]: [u64; 2]) -> Self {
+        let [first, second] = HighwayHasher::new(KEY).hash128(encoded);
         Self { sum: first, steps: [second, first] }
     }
 

@@ -103,7 +103,8 @@ fn defaults_come_from_load_arguments_then_the_configuration_then_config_set() {
 
 #[test]
 fn a_load_that_fails_says_why_and_leaves_the_server_running() {
-    let (server, path) = (Launcher::new().server(), module().display().to_string());
+    let (server, path) =
+        (Launcher::new().server(), test_servers::our_module().display().to_string());
     assert_refused(&server, "MODULE LOAD", (&path, "ERROR_RATE", 5), "Error loading");
     assert!(server.log().contains("ERROR_RATE: error rate must be in the range"));
     with::<()>(&server, "MODULE LOAD", &path);

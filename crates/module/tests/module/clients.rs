@@ -1,15 +1,10 @@
 //! Real clients. `tests/setup.sh` says where they come from.
 
-use std::path::Path;
 use std::process::Command;
 
 use bloomline_redis::{Blocking, Settings, ShardKind};
 
 use crate::support::*;
-
-fn target() -> &'static Path {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
-}
 
 fn assert_drives_a_server(client: &mut Command) {
     let server = server();

@@ -2,6 +2,7 @@
 
 mod citizen;
 mod clients;
+mod docs;
 mod memory;
 mod payloads;
 mod persistence;

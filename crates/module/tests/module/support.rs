@@ -1,23 +1,21 @@
 //! What the tests share.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::Path;
 
 use redis::{FromRedisValue, RedisResult, ToRedisArgs};
-use test_servers::{Launcher, Server, wait_until};
+use test_servers::{Launcher, Server, our_module, wait_until};
 
 pub(crate) type Chunks = Vec<(i64, Vec<u8>)>;
 
-/// Cargo leaves the module beside the test.
-pub(crate) fn module() -> PathBuf {
-    use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-    let name = format!("{DLL_PREFIX}bloomline_module{DLL_SUFFIX}");
-    std::env::current_exe().unwrap().with_file_name(name)
+/// Where `tests/setup.sh` leaves the clients.
+pub(crate) fn target() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
 }
 
 /// `words` follow the module's path: its load arguments first, then any settings of the server.
 pub(crate) fn launcher(words: &str) -> Launcher {
-    Launcher::new().args(["--loadmodule"]).args([module()]).args(words.split_whitespace())
+    Launcher::new().module(our_module()).args(words.split_whitespace())
 }
 
 pub(crate) fn server() -> Server {
