@@ -1,1 +1,2 @@
 source crates/redis/tests/setup.sh
+source bench/module/setup.sh

@@ -12,6 +12,8 @@ pub(crate) struct Shape {
     pub(crate) calls_per_trip: usize,
 }
 
+pub(crate) const BATCHES: Shape = Shape { keys_per_call: 1000, calls_per_trip: 1 };
+
 /// Round trips in RESP2, each with the reply that it must get.
 pub(crate) struct Load {
     trips: Vec<(Vec<u8>, Vec<u8>)>,
@@ -40,18 +42,31 @@ impl Load {
     pub(crate) fn cost(&self, server: &Server) -> f64 {
         let mut stream = TcpStream::connect(("127.0.0.1", server.port())).unwrap();
         stream.set_nodelay(true).unwrap();
-        let mut control = server.connection();
-        let mut cpu_seconds = || {
-            let info: redis::InfoDict = redis::cmd("INFO").arg("cpu").query(&mut control).unwrap();
-            info.get::<f64>("used_cpu_user").unwrap() + info.get::<f64>("used_cpu_sys").unwrap()
-        };
-        let (start, mut reply) = (cpu_seconds(), Vec::new());
-        for (request, expected) in &self.trips {
-            stream.write_all(request).unwrap();
-            reply.resize(expected.len(), 0);
-            stream.read_exact(&mut reply).unwrap();
-            assert!(reply == *expected, "a wrong answer: {}", reply.escape_ascii());
-        }
-        (cpu_seconds() - start) * 1e9 / self.keys as f64
+        let mut reply = Vec::new();
+        let nanoseconds = cpu_nanoseconds(server, || {
+            for (request, expected) in &self.trips {
+                stream.write_all(request).unwrap();
+                reply.resize(expected.len(), 0);
+                stream.read_exact(&mut reply).unwrap();
+                assert!(reply == *expected, "a wrong answer: {}", reply.escape_ascii());
+            }
+        });
+        nanoseconds / self.keys as f64
     }
+}
+
+/// What the whole server spends during `work`.
+pub(crate) fn cpu_nanoseconds(server: &Server, work: impl FnOnce()) -> f64 {
+    let mut control = server.connection();
+    let mut cpu_seconds = || {
+        let info: redis::InfoDict = redis::cmd("INFO").arg("cpu").query(&mut control).unwrap();
+        info.get::<f64>("used_cpu_user").unwrap() + info.get::<f64>("used_cpu_sys").unwrap()
+    };
+    let start = cpu_seconds();
+    work();
+    (cpu_seconds() - start) * 1e9
+}
+
+pub(crate) fn cell(cost: f64, floor: f64) -> String {
+    format!("{cost:.0} ({:.2}x)", cost / floor)
 }

@@ -1,10 +1,14 @@
 //! Shared filters against the real Redisson, on servers that the race starts.
 //!
-//!     bench/run redis [calls] [lists] [cluster] [KEYS]
+//!     bench/run redis [calls] [lists] [width] [commands] [cluster] [KEYS]
 
 mod calls;
 mod cluster;
+mod commands;
 mod lists;
+#[path = "../../module/src/sized.rs"]
+mod sized;
+mod width;
 
 use harness::keys;
 
@@ -12,12 +16,18 @@ const RATE: f64 = 0.01;
 
 fn main() {
     let named = |part: &str| std::env::args().any(|arg| arg == part);
-    let all = !["calls", "lists", "cluster"].into_iter().any(named);
+    let all = !["calls", "lists", "width", "commands", "cluster"].into_iter().any(named);
     if all || named("calls") {
         calls::race(harness::sizes(&[10_000_000])[0]);
     }
     if all || named("lists") {
         lists::race(harness::sizes(&[10_000_000])[0]);
+    }
+    if all || named("width") {
+        width::race();
+    }
+    if all || named("commands") {
+        commands::race();
     }
     // It takes 4 GB of memory and 8 GB of disk, so it runs only when asked.
     if named("cluster") {
