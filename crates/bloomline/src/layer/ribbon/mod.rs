@@ -1,26 +1,27 @@
 //! Ribbon filters (Dillinger and Walzer): a set as the solution of a banded system over GF(2).
 //!
-//! A solution is some columns of `slots` bits each. A hash gives an [`Equation`] over at most 64
+//! A solution is some columns of `slots` bits each. A hash gives an equation over at most 64
 //! neighbouring slots, and the [`Solver`] finds columns that satisfy the equation of every member.
 //! A stranger satisfies each column by chance, half the time. With up to 64 slots the band is as
 //! wide as the system, which is then dense.
 //!
 //! ```
-//! use bloomline::engine::ribbon::{Equation, Solver, System};
+//! use bloomline::engine::ribbon::{Packed, Solver, System};
 //!
 //! let (hashes, mut solver) = ([11, 22, 33], Solver::default());
 //! let system = (0..=255)
-//!     .map(|seed| System { slots: 8, seed })
-//!     .find(|&system| solver.eliminate(&hashes, system, 10))
+//!     .map(|seed| System { slots: 4, seed })
+//!     .find(|&system| solver.eliminate(&hashes, system, 16))
 //!     .expect("most seeds do");
-//! let mut solution = Vec::new();
+//! let (mut solution, mut bytes) = (Vec::new(), [0; 9]);
 //! solver.append_solution(&mut solution);
 //!
-//! let equation = Equation::new(22, system);
-//! assert!((0..10).all(|column| equation.holds(column, solution[column as usize].into())));
+//! let shape = Packed { system, columns: 16 };
+//! shape.write(&solution, &mut bytes);
+//! assert!(shape.contains(&bytes, 22) && !shape.contains(&bytes, 44));
 //! ```
 
-mod dense;
+mod eliminate;
 mod equations;
 mod packed;
 mod solver;
@@ -30,11 +31,11 @@ pub use self::solver::Solver;
 use crate::hash::{GOLDEN, mix};
 
 /// The most slots that an equation spans.
-pub const WIDTH: u32 = 64;
+pub(crate) const WIDTH: u32 = 64;
 /// Equations start at multiples of this many slots, so that they span whole bytes of a column.
-pub const GROUP: u32 = 8;
+pub(crate) const GROUP: u32 = 8;
 /// The most columns in a solution.
-pub const MAX_COLUMNS: u32 = 64;
+pub(crate) const MAX_COLUMNS: u32 = 64;
 
 /// Starts are drawn from this many groups beyond each end, and moved to that end. Otherwise few
 /// equations would reach the outermost slots.
@@ -51,9 +52,9 @@ pub struct System {
 
 /// What a solution must satisfy to hold a hash.
 #[derive(Clone, Copy, Debug)]
-pub struct Equation {
+pub(crate) struct Equation {
     /// The first slot that it spans, a multiple of [`GROUP`].
-    pub start: u64,
+    pub(crate) start: u64,
     /// Bit i says whether slot `start + i` is in the sum.
     pub(crate) row: u64,
     /// Bit c is what the sum must be in column c.
@@ -81,28 +82,16 @@ impl System {
 
     #[inline(always)]
     fn equation(self, draw: u64) -> Equation {
-        Equation::starting_at(self.start_group(draw) * u64::from(GROUP), draw, self)
+        let start = self.start_group(draw) * u64::from(GROUP);
+        let past_end = (start + u64::from(WIDTH)).saturating_sub(self.slots.into());
+        Equation { start, row: draw & (u64::MAX >> (past_end % 64)), check: mix(draw) }
     }
 }
 
 impl Equation {
-    /// The equation of a hash.
     #[inline(always)]
-    pub fn new(hash: u64, system: System) -> Self {
+    pub(crate) fn new(hash: u64, system: System) -> Self {
         system.equation(system.draw(hash))
-    }
-
-    #[inline(always)]
-    fn starting_at(start: u64, draw: u64, system: System) -> Self {
-        let past_end = (start + u64::from(WIDTH)).saturating_sub(system.slots.into());
-        Self { start, row: draw & (u64::MAX >> (past_end % 64)), check: mix(draw) }
-    }
-
-    /// Whether one column satisfies it. `bits` are that column's from [`start`](Self::start) on,
-    /// lowest first; any past the last slot are ignored.
-    #[inline(always)]
-    pub fn holds(&self, column: u32, bits: u64) -> bool {
-        (u64::from((bits & self.row).count_ones()) ^ (self.check >> column)) & 1 == 0
     }
 }
 

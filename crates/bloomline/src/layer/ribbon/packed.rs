@@ -9,7 +9,7 @@ use crate::simd::{Isa, dispatch, prefetch};
 pub struct Packed {
     /// The system that was solved.
     pub system: System,
-    /// From 1 to [`MAX_COLUMNS`](super::MAX_COLUMNS).
+    /// From 1 to 64.
     pub columns: u32,
 }
 
@@ -45,22 +45,24 @@ impl Packed {
             prefetch(line.as_ptr());
         }
         let (equation, slots) = (Equation::new(hash, self.system), u64::from(self.system.slots));
-        let (end, mut stored) = (slots.min(equation.start + u64::from(WIDTH)), self.columns);
-        while stored > 0 && u64::from(stored - 1) * slots + end > 8 * (bytes.len() as u64 - 1) {
-            stored -= 1;
-        }
+        // A column counts if the equation's slots in it begin before `end`.
+        let span = u64::from(WIDTH).min(slots - equation.start);
+        let fits = (8 * (bytes.len() as u64 - 1) + 1).saturating_sub(span);
+        let end = fits.min(u64::from(self.columns) * slots);
+        // Shifting `check` along also keeps the compiler from making the loop a slow gather.
+        let (mut at, mut check, mut wrong) = (equation.start, equation.check, 0);
         // A branch on each column would be a coin toss. One on the first few seldom surprises.
-        for columns in [0..stored.min(3), 3..stored] {
-            let mut all_hold = true;
-            for column in columns {
-                let at = u64::from(column) * slots + equation.start;
+        for end in [end.min(3 * slots), end] {
+            while at < end {
                 let first = ((at / 8) as usize).min(last_word);
                 let word = &bytes[first..first + 9];
                 let low: u64 = bytemuck::pod_read_unaligned(&word[..8]);
                 let bits = u128::from(word[8]) << 64 | u128::from(u64::from_le(low));
-                all_hold &= equation.holds(column, (bits >> ((at - 8 * first as u64) % 64)) as u64);
+                let bits = (bits >> ((at - 8 * first as u64) % 64)) as u64;
+                wrong |= u64::from((bits & equation.row).count_ones()) ^ check;
+                (at, check) = (at + slots, check >> 1);
             }
-            if !all_hold {
+            if wrong & 1 == 1 {
                 return false;
             }
         }

@@ -1,7 +1,8 @@
 //! From hashes to a solution: sort, eliminate, substitute back.
 
-use super::equations::{Equations, LANES, Pivot};
-use super::{GROUP, MAX_COLUMNS, System, WIDTH, dense};
+use super::eliminate::LANES;
+use super::equations::{Equations, Pivot};
+use super::{GROUP, MAX_COLUMNS, System};
 use crate::simd::{Isa, dispatch};
 
 /// Solves one system after another in the same memory.
@@ -36,25 +37,27 @@ impl Solver {
     ///
     /// # Panics
     ///
-    /// Unless there is a slot, and from 1 to [`MAX_COLUMNS`] columns.
+    /// Unless there is a slot, and from 1 to 64 columns.
     pub fn eliminate(&mut self, hashes: &[u64], system: System, columns: u32) -> bool {
         assert!(system.slots > 0 && (1..=MAX_COLUMNS).contains(&columns), "an impossible system");
         self.columns = columns;
         self.pivots.clear();
         self.pivots.resize(system.slots.next_multiple_of(GROUP) as usize, Pivot::default());
-        if hashes.len().max(system.slots as usize) <= WIDTH as usize {
-            let pivots = &mut self.pivots[..];
-            return dispatch!(self.isa, lanes => dense::eliminate(lanes, hashes, system, columns, pivots));
-        }
         dispatch!(self.isa, lanes => {
             self.sort(hashes, system);
+            // Repeats fill the last block, since they change nothing.
+            let last = self.sorted.last().copied().unwrap_or(0);
+            self.sorted.resize(hashes.len().next_multiple_of(LANES), last);
             self.equations.set(&self.sorted, system, columns);
-            self.equations.sweep(lanes, &mut self.pivots)
+            match system.last_start_group() {
+                0 => self.equations.sweep::<false>(lanes, &mut self.pivots),
+                _ => self.equations.sweep::<true>(lanes, &mut self.pivots),
+            }
         })
     }
 
     /// Appends the solution that [`eliminate`](Self::eliminate) has just found: for each
-    /// [`GROUP`] of slots, one byte of each column, with the first slot in its lowest bit.
+    /// group of eight slots, one byte of each column, with the first slot in its lowest bit.
     pub fn append_solution(&self, out: &mut Vec<u8>) {
         let (pivots, columns, start) = (&self.pivots[..], self.columns as usize, out.len());
         out.resize(start + pivots.len() / GROUP as usize * columns, 0);
@@ -70,6 +73,10 @@ impl Solver {
     /// A counting sort of the hashes' draws by start, into `sorted`.
     #[inline(always)]
     fn sort(&mut self, hashes: &[u64], system: System) {
+        if system.last_start_group() == 0 {
+            self.sorted.clear();
+            return self.sorted.extend(hashes.iter().map(|&hash| system.draw(hash)));
+        }
         self.draws.resize(hashes.len(), 0);
         self.groups.resize(hashes.len(), 0);
         for ((draw, group), &hash) in self.draws.iter_mut().zip(&mut self.groups).zip(hashes) {
@@ -77,9 +84,6 @@ impl Solver {
             *group = system.start_group(*draw) as u32;
         }
         self.sorted.resize(hashes.len(), 0);
-        if system.last_start_group() == 0 {
-            return self.sorted.copy_from_slice(&self.draws);
-        }
         self.places.clear();
         self.places.resize(system.last_start_group() as usize + 1, 0);
         let (places, sorted) = (&mut self.places[..], &mut self.sorted[..]);
@@ -149,7 +153,8 @@ mod tests {
                 let equation = Equation::new(hash, system);
                 let groups = solution.chunks(columns as usize).skip(equation.start as usize / 8);
                 let bytes = groups.take(8).map(|group| u64::from(group[column as usize]));
-                assert!(equation.holds(column, bytes.rev().fold(0, |bits, byte| bits << 8 | byte)));
+                let picked = equation.row & bytes.rev().fold(0, |bits, byte| bits << 8 | byte);
+                assert_eq!(u64::from(picked.count_ones() % 2), equation.check >> column & 1);
             }
         }
         assert!((300..400).contains(&solved), "{solved}");
