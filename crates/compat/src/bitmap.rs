@@ -72,13 +72,9 @@ impl<S: Extent> Bitmap<S> {
         classic::contains_many(&self.shape, self.memory.bytes(), hashes, answers);
     }
 
-    /// [`insert`](Self::insert) for each key in order. Panics unless there is one answer for each.
-    pub fn insert_many(&mut self, hashes: &[S::Cursor], new: &mut [bool]) {
-        self.insert_counting(hashes, new);
-    }
-
-    /// [`insert_many`](Self::insert_many), returning by how much [`ones`](Self::ones) has risen.
-    pub fn insert_counting(&mut self, hashes: &[S::Cursor], new: &mut [bool]) -> u64 {
-        classic::insert_counting(&self.shape, self.memory.bytes_mut(), hashes, new)
+    /// [`insert`](Self::insert) for each key in order. Returns by how much [`ones`](Self::ones) has
+    /// risen. Panics unless there is one answer for each key.
+    pub fn insert_many(&mut self, hashes: &[S::Cursor], new: &mut [bool]) -> u64 {
+        classic::insert_many(&self.shape, self.memory.bytes_mut(), hashes, new)
     }
 }

@@ -13,11 +13,9 @@
 //! ```
 
 use std::f64::consts::LN_2;
-use std::hash::Hasher;
 
 use bloomline::engine::classic::Scheme;
-use bloomline::{KeyRef, Result};
-use fnv::FnvHasher;
+use bloomline::{Key, KeyRef, Result};
 
 use crate::file::{Encoding, Format, Load};
 use crate::modulus::Modulus;
@@ -40,15 +38,46 @@ pub struct Bytes;
 impl Encoding for Bytes {
     type Hash = u64;
 
-    /// FNV-1, which is FNV-1a with the last multiply moved to the front.
     #[inline]
     fn hash(self, key: KeyRef<'_>, _: &mut Vec<u8>) -> Result<u64> {
-        const BASIS: u64 = 0xcbf2_9ce4_8422_2325;
-        let Some((&last, start)) = value::bytes(key)?.split_last() else { return Ok(BASIS) };
-        let mut hasher = FnvHasher::with_key(BASIS.wrapping_mul(0x100_0000_01b3));
-        hasher.write(start);
-        Ok(modulo_prime(hasher.finish() ^ u64::from(last)))
+        Ok(finish(FNV_BASIS, value::bytes(key)?))
     }
+
+    /// Each byte of FNV waits for the one before, so long keys are hashed four abreast.
+    fn hash_many<K: Key>(self, keys: &[K]) -> Result<Vec<u64>> {
+        const LONG_BYTES: usize = 64;
+        let is_long = |key: &K| matches!(key.as_key(), KeyRef::Bytes(it) if it.len() >= LONG_BYTES);
+        if !keys.first().is_some_and(is_long)
+            || keys.iter().any(|key| matches!(key.as_key(), KeyRef::Int(_)))
+        {
+            return value::hash_each(keys, |key, scratch| self.hash(key, scratch));
+        }
+        let mut hashes = Vec::with_capacity(keys.len());
+        for keys in keys.chunks(4) {
+            let bytes = |lane: usize| value::bytes(keys[lane % keys.len()].as_key());
+            let lanes = [bytes(0)?, bytes(1)?, bytes(2)?, bytes(3)?];
+            let shared = lanes.iter().map(|key| key.len()).min().unwrap_or(0);
+            let (starts, mut states) = (lanes.map(|key| &key[..shared]), [FNV_BASIS; 4]);
+            for at in 0..shared {
+                states = std::array::from_fn(|lane| fnv(states[lane], starts[lane][at]));
+            }
+            hashes.extend((0..keys.len()).map(|lane| finish(states[lane], &lanes[lane][shared..])));
+        }
+        Ok(hashes)
+    }
+}
+
+const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+
+/// One step of FNV-1.
+#[inline(always)]
+fn fnv(state: u64, byte: u8) -> u64 {
+    state.wrapping_mul(0x100_0000_01b3) ^ u64::from(byte)
+}
+
+#[inline(always)]
+fn finish(state: u64, rest: &[u8]) -> u64 {
+    modulo_prime(rest.iter().fold(state, |state, &byte| fnv(state, byte)))
 }
 
 /// The remainder by 2^64 - 59.

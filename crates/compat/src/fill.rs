@@ -1,5 +1,7 @@
 //! What the number of set bits says about a filter that stores no count.
 
+use bloomline::engine::classic::keys_behind;
+
 /// An array's m and k.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gauge {
@@ -22,9 +24,7 @@ impl Gauge {
 
     /// The number of distinct keys that most likely set `ones` bits.
     pub fn keys(self, ones: u64) -> u64 {
-        let bits = self.bits as f64;
-        let fill = (ones as f64).min(bits - 0.5) / bits;
-        (-(-fill).ln_1p() * bits / f64::from(self.hashes)).round() as u64
+        keys_behind(ones, self.bits, self.hashes)
     }
 
     /// The most bits that `keys` distinct keys set, in all but one case of 30,000. With more

@@ -21,7 +21,7 @@ use bloomline::{Error, KeyRef, Result};
 
 use crate::file::{Encoding, Format, Load};
 use crate::modulus::Modulus;
-use crate::{Extent, require, sound, textbook_bits, value};
+use crate::{Extent, murmur3, require, sound, textbook_bits, value};
 
 /// A filter in Guava's format.
 ///
@@ -57,18 +57,26 @@ impl Encoding for Codec {
 
     #[inline]
     fn hash(self, key: KeyRef<'_>, scratch: &mut Vec<u8>) -> Result<Self::Hash> {
-        let murmur = |bytes: &[u8]| mur3::murmurhash3_x64_128(bytes, 0).into();
-        Ok(match (self, key) {
-            (Self::Utf8, KeyRef::Bytes(text)) if text.is_ascii() => murmur(text),
-            (Self::Utf8, _) => murmur(value::string(key)?.as_bytes()),
-            (Self::Bytes, _) => murmur(value::bytes(key)?),
-            (Self::Utf16, _) => {
-                scratch.clear();
-                scratch.extend(value::string(key)?.encode_utf16().flat_map(u16::to_le_bytes));
-                murmur(scratch)
+        Ok(match self {
+            Self::Utf8 | Self::Bytes => {
+                let (hash, is_ascii) = murmur3::hash(value::bytes(key)?);
+                if !is_ascii && self == Self::Utf8 {
+                    value::string(key)?;
+                }
+                hash
             }
-            (Self::Long, _) => murmur(&value::long(key)?.to_le_bytes()),
-            (Self::Int, _) => murmur(&value::int(key)?.to_le_bytes()),
+            Self::Utf16 => {
+                let text = value::bytes(key)?;
+                scratch.clear();
+                if text.is_ascii() {
+                    scratch.extend(text.iter().flat_map(|&byte| [byte, 0]));
+                } else {
+                    scratch.extend(value::string(key)?.encode_utf16().flat_map(u16::to_le_bytes));
+                }
+                murmur3::hash(scratch).0
+            }
+            Self::Long => murmur3::hash(&value::long(key)?.to_le_bytes()).0,
+            Self::Int => murmur3::hash(&value::int(key)?.to_le_bytes()).0,
         })
     }
 }
@@ -183,7 +191,7 @@ impl Filter {
     pub fn with_rate(mut self, rate: f64) -> Result<Self> {
         crate::require_rate(rate)?;
         self.load = Load { capacity: self.bitmap.shape().capacity_at(rate), rate, ..self.load };
-        self.knows_rate = true;
+        (self.knows_rate, self.spare_bits) = (true, None);
         Ok(self)
     }
 }

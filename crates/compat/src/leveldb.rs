@@ -13,9 +13,6 @@ use bloomline::engine::classic::{self, Scheme};
 
 use crate::modulus::Modulus;
 
-/// The name under which a table records this filter.
-pub const NAME: &str = "leveldb.BuiltinBloomFilter2";
-
 /// The largest k. A last byte above it marks another encoding, and matches every key.
 pub const MAX_HASHES: u8 = 30;
 
@@ -50,7 +47,7 @@ impl Scheme for Probes {
 
 /// LevelDB's own 32-bit hash, with the filter's seed.
 #[inline]
-pub fn hash(key: &[u8]) -> u32 {
+fn hash(key: &[u8]) -> u32 {
     const MULTIPLIER: u32 = 0xc6a4_a793;
     let absorb = |hash: u32, word: u32, shift: u32| {
         let hash = hash.wrapping_add(word).wrapping_mul(MULTIPLIER);
@@ -76,18 +73,6 @@ pub fn len_bytes(keys: usize, bits_per_key: u32) -> usize {
     keys.saturating_mul(bits_per_key as usize).div_ceil(8).max(8) + 1
 }
 
-/// Overwrites `filter` with the filter of `keys`. To match LevelDB it must be [`len_bytes`] long.
-/// Panics if it is shorter than two bytes.
-pub fn write(keys: impl Iterator<Item: AsRef<[u8]>>, bits_per_key: u32, filter: &mut [u8]) {
-    let (last, array) = filter.split_last_mut().expect("room for a filter");
-    *last = ((f64::from(bits_per_key) * 0.69) as u8).clamp(1, MAX_HASHES);
-    array.fill(0);
-    let probes = Probes::new(array, *last);
-    for key in keys {
-        classic::insert(&probes, array, cursor(key.as_ref()));
-    }
-}
-
 /// Appends the filter of `keys` to `out`.
 pub fn append(
     keys: impl ExactSizeIterator<Item: AsRef<[u8]>>,
@@ -96,7 +81,12 @@ pub fn append(
 ) {
     let start = out.len();
     out.resize(start + len_bytes(keys.len(), bits_per_key), 0);
-    write(keys, bits_per_key, &mut out[start..]);
+    let (last, array) = out[start..].split_last_mut().expect("a filter has nine bytes or more");
+    *last = ((f64::from(bits_per_key) * 0.69) as u8).clamp(1, MAX_HASHES);
+    let probes = Probes::new(array, *last);
+    for key in keys {
+        classic::insert(&probes, array, cursor(key.as_ref()));
+    }
 }
 
 /// LevelDB's answer for any bytes: under two match nothing, and a reserved k matches everything.
@@ -109,4 +99,10 @@ pub fn may_match(key: &[u8], filter: &[u8]) -> bool {
         }
         _ => true,
     }
+}
+
+#[test]
+fn hashes_are_leveldbs() {
+    let hashes = [hash(b""), hash(b"hello"), hash(b"\xe5\xb8\x83")];
+    assert_eq!(hashes, [0xbc9f1d34, 0xf795964e, 0x34eecb42]);
 }

@@ -11,6 +11,7 @@ pub mod fill;
 pub mod guava;
 pub mod leveldb;
 mod modulus;
+mod murmur3;
 pub mod redisbloom;
 pub mod redisson;
 mod value;
@@ -18,6 +19,10 @@ mod value;
 pub use bitmap::{Bitmap, Extent};
 
 use bloomline::{Error, Result};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/other-systems.md")]
+struct Manual;
 
 /// The k of the smallest rate that a double holds. No real filter has more.
 const MAX_HASHES: u32 = 1075;

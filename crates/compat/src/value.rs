@@ -1,5 +1,6 @@
 //! A key as the Java value that a codec expects.
 
+use bloomline::engine::classic::prefetched;
 use bloomline::{Error, Key, KeyRef, KeyRule, Result};
 
 fn invalid(rule: KeyRule, reason: &'static str) -> Error {
@@ -52,7 +53,7 @@ pub(crate) fn hash_each<K: Key, H>(
     hash: impl Fn(KeyRef<'_>, &mut Vec<u8>) -> Result<H>,
 ) -> Result<Vec<H>> {
     let (mut hashes, mut scratch) = (Vec::with_capacity(keys.len()), Vec::new());
-    for (index, key) in keys.iter().enumerate() {
+    for (index, key) in prefetched(keys).enumerate() {
         hashes.push(hash(key.as_key(), &mut scratch).map_err(|error| match error {
             Error::InvalidKey { rule, reason, .. } => Error::InvalidKey { rule, reason, index },
             other => other,

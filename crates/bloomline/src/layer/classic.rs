@@ -4,9 +4,12 @@
 //! positions and how bits are numbered, which is what a [`Scheme`] says. The functions here work
 //! on any bytes, and panic if a scheme points outside them.
 
+use std::borrow::Borrow;
 use std::hint::select_unpredictable;
 
-use crate::simd::prefetch;
+use crate::simd::{Isa, dispatch, prefetch};
+pub use crate::sizing::classic::keys_behind;
+use crate::{Key, KeyRef};
 
 /// Keys looked up together. Their state must fit the first-level cache.
 const GROUP: usize = 256;
@@ -14,13 +17,13 @@ const GROUP: usize = 256;
 /// A batch this small is not worth clearing the state of a whole group.
 const SMALL_GROUP: usize = 16;
 
-/// In an insert, the probes between prefetching a bit and setting it.
-const AHEAD: usize = 64;
+/// In an insert, the most probes between prefetching a bit and setting it.
+const AHEAD: usize = 128;
 
 /// How a key's hash becomes positions, and where a position lies.
 pub trait Scheme {
     /// A key's hash, together with how far along its positions it has come.
-    type Cursor: Copy;
+    type Cursor: Copy + Default;
 
     /// Positions for each key: k, at least 1.
     fn hashes(&self) -> u32;
@@ -50,6 +53,12 @@ fn set<S: Scheme>(bits: &mut [u8], position: u64) -> bool {
     was_clear
 }
 
+/// How many of the bits were clear.
+#[inline(always)]
+fn set_all<S: Scheme>(bits: &mut [u8], positions: impl Iterator<Item = u64>) -> u64 {
+    positions.map(|position| u64::from(set::<S>(bits, position))).sum()
+}
+
 #[inline(always)]
 fn prefetch_bit<S: Scheme>(bits: &[u8], position: u64) {
     prefetch(bits.as_ptr().wrapping_add(S::locate(position).0));
@@ -70,21 +79,46 @@ pub fn contains<S: Scheme>(scheme: &S, bits: &[u8], key: S::Cursor) -> bool {
 /// Sets a key's bits, and returns true if one was clear.
 #[inline]
 pub fn insert<S: Scheme>(scheme: &S, bits: &mut [u8], key: S::Cursor) -> bool {
-    positions(scheme, key).fold(false, |new, position| set::<S>(bits, position) | new)
+    set_all::<S>(bits, positions(scheme, key)) > 0
+}
+
+/// Each key, after asking for the bytes of later ones. The CPU's own prefetcher falls behind while
+/// probes crowd the memory.
+#[inline(always)]
+pub fn prefetched<K: Key>(keys: &[K]) -> impl ExactSizeIterator<Item = &K> {
+    keys.iter().enumerate().map(
+        #[inline(always)]
+        |(at, key)| {
+            prefetch(keys.as_ptr().wrapping_add(at + GROUP));
+            if let Some(KeyRef::Bytes(bytes)) = keys.get(at + GROUP / 4).map(K::as_key) {
+                prefetch(bytes.as_ptr());
+            }
+            key
+        },
+    )
 }
 
 /// [`contains`] for each key, without allocating. Panics unless there is one answer for each.
-pub fn contains_many<S: Scheme>(scheme: &S, bits: &[u8], keys: &[S::Cursor], answers: &mut [bool]) {
+///
+/// `keys` may hash as it goes, which then hides in the wait for memory.
+pub fn contains_many<S: Scheme>(
+    scheme: &S,
+    bits: &[u8],
+    keys: impl IntoIterator<Item: Borrow<S::Cursor>, IntoIter: ExactSizeIterator>,
+    answers: &mut [bool],
+) {
+    let keys = keys.into_iter().map(|key| *key.borrow());
     assert_eq!(keys.len(), answers.len(), "one answer for each key");
     if keys.len() <= SMALL_GROUP {
         probe_in_rounds::<S, SMALL_GROUP>(scheme, bits, keys, answers);
     } else {
-        probe_in_rounds::<S, GROUP>(scheme, bits, keys, answers);
+        // For the shifts and multiplies that come with each instruction set.
+        dispatch!(Isa::chosen(), _ => probe_in_rounds::<S, GROUP>(scheme, bits, keys, answers));
     }
 }
 
 /// A key that has passed every probe so far.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Open<C> {
     cursor: C,
     /// Already prefetched.
@@ -94,21 +128,21 @@ struct Open<C> {
 
 /// Round i tests position i of the keys that have passed so far, and prefetches their next. A
 /// stranger so costs about two cache lines however large k is, and no branch depends on a bit.
+#[inline(always)]
 fn probe_in_rounds<S: Scheme, const KEYS: usize>(
     scheme: &S,
     bits: &[u8],
-    keys: &[S::Cursor],
+    mut keys: impl Iterator<Item = S::Cursor>,
     answers: &mut [bool],
 ) {
-    let Some(&cursor) = keys.first() else { return };
-    let mut open = [Open { cursor, position: 0, place: 0 }; KEYS];
-    for (keys, answers) in keys.chunks(KEYS).zip(answers.chunks_mut(KEYS)) {
-        for (place, (key, mut cursor)) in open.iter_mut().zip(keys.iter().copied()).enumerate() {
+    let mut open = [Open::default(); KEYS];
+    for answers in answers.chunks_mut(KEYS) {
+        let mut len = answers.len();
+        for (place, (key, mut cursor)) in open[..len].iter_mut().zip(&mut keys).enumerate() {
             let position = scheme.next(&mut cursor);
             prefetch_bit::<S>(bits, position);
             *key = Open { cursor, position, place };
         }
-        let mut len = keys.len();
         for _ in 1..scheme.hashes() {
             for at in 0..std::mem::take(&mut len).min(KEYS) {
                 let Open { mut cursor, position, place } = open[at];
@@ -125,51 +159,55 @@ fn probe_in_rounds<S: Scheme, const KEYS: usize>(
     }
 }
 
-/// [`insert`] for each key in order, without allocating. Panics unless there is one answer for
-/// each.
-pub fn insert_many<S: Scheme>(scheme: &S, bits: &mut [u8], keys: &[S::Cursor], new: &mut [bool]) {
-    insert_counting(scheme, bits, keys, new);
-}
-
-/// [`insert_many`], returning the number of bits that were clear and are now set.
-pub fn insert_counting<S: Scheme>(
+/// [`insert`] for each key in order, without allocating. Returns the number of bits that were
+/// clear and are now set. Panics unless there is one answer for each key.
+pub fn insert_many<S: Scheme>(
     scheme: &S,
     bits: &mut [u8],
-    keys: &[S::Cursor],
+    keys: impl IntoIterator<Item: Borrow<S::Cursor>, IntoIter: ExactSizeIterator>,
     new: &mut [bool],
 ) -> u64 {
-    const RING: usize = 2 * AHEAD;
+    let keys = keys.into_iter().map(|key| *key.borrow());
     assert_eq!(keys.len(), new.len(), "one answer for each key");
-    let hashes = scheme.hashes() as usize;
-    // The positions of `lead` keys wait in a ring while their lines load.
-    let lead = (AHEAD / hashes).min(keys.len());
-    let delay = lead * hashes;
-    let mut ring = [0; RING];
-    let first = keys[..lead].iter().flat_map(|&key| positions(scheme, key));
-    first.enumerate().for_each(|(at, position)| {
-        prefetch_bit::<S>(bits, position);
-        ring[at % RING] = position;
-    });
+    dispatch!(Isa::chosen(), _ => set_through_ring(scheme, bits, keys, new))
+}
 
-    let (mut at, mut turned_on) = (0, 0);
-    let (new, last) = new.split_at_mut(keys.len() - lead);
-    for (mut cursor, new) in keys[lead..].iter().copied().zip(new) {
-        let before = turned_on;
-        for _ in 0..hashes {
-            let position = scheme.next(&mut cursor);
-            prefetch_bit::<S>(bits, position);
-            ring[(at + delay) % RING] = position;
-            turned_on += u64::from(set::<S>(bits, ring[at % RING]));
-            at += 1;
+/// The positions of the next few keys wait in a ring while their lines load.
+#[inline(always)]
+fn set_through_ring<S: Scheme>(
+    scheme: &S,
+    bits: &mut [u8],
+    mut keys: impl Iterator<Item = S::Cursor>,
+    new: &mut [bool],
+) -> u64 {
+    let hashes = scheme.hashes() as usize;
+    let (lead, mut ring) = ((AHEAD / hashes).min(new.len()), [0; AHEAD]);
+    let ring = &mut ring[..lead * hashes];
+    for (slots, mut cursor) in ring.chunks_exact_mut(hashes).zip(&mut keys) {
+        for slot in slots {
+            *slot = scheme.next(&mut cursor);
+            prefetch_bit::<S>(bits, *slot);
         }
-        *new = turned_on > before;
     }
-    for (start, new) in (at..).step_by(hashes).zip(last) {
+    let (mut at, mut turned_on) = (0, 0);
+    for new in new {
         let before = turned_on;
-        for at in start..start + hashes {
-            turned_on += u64::from(set::<S>(bits, ring[at % RING]));
+        match (keys.next(), ring.get_mut(at..at + hashes)) {
+            (Some(mut cursor), Some(slots)) => {
+                for slot in slots {
+                    let position = scheme.next(&mut cursor);
+                    prefetch_bit::<S>(bits, position);
+                    turned_on += u64::from(set::<S>(bits, std::mem::replace(slot, position)));
+                }
+            }
+            (None, slots) => {
+                turned_on += set_all::<S>(bits, slots.into_iter().flatten().map(|slot| *slot))
+            }
+            // One key has more positions than the ring.
+            (Some(cursor), None) => turned_on += set_all::<S>(bits, positions(scheme, cursor)),
         }
         *new = turned_on > before;
+        at = if at + hashes < ring.len() { at + hashes } else { 0 };
     }
     turned_on
 }
@@ -207,8 +245,8 @@ mod tests {
     #[test]
     fn batches_of_any_length_match_one_key_at_a_time() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for hashes in [1, 2, 7, 33, 64, 65, 200] {
-            for len in [0, 1, 8, 9, 10, 16, 17, 255, 256, 257, 700] {
+        for hashes in [1, 2, 7, 33, 64, 65, 128, 200] {
+            for len in [0, 1, 2, 16, 17, 18, 19, 255, 256, 257, 700] {
                 let scheme = Native { bits: u64::from(hashes) * 800, hashes };
                 let pool: Vec<u64> = (0..=len).map(|_| rng.u64(..)).collect();
                 let mut draw = || (0..len).map(|_| pool[rng.usize(..=len)]).collect::<Vec<_>>();
@@ -216,7 +254,7 @@ mod tests {
                 let mut single = vec![0; hashes as usize * 100];
                 let (mut batched, mut answers) = (single.clone(), vec![true; len]);
 
-                let ones = insert_counting(&scheme, &mut batched, &keys, &mut answers);
+                let ones = insert_many(&scheme, &mut batched, &keys, &mut answers);
                 let new = keys.iter().map(|&key| insert(&scheme, &mut single, key));
                 assert!(new.eq(answers.iter().copied()) && single == batched);
                 assert_eq!(ones, single.iter().map(|byte| u64::from(byte.count_ones())).sum());

@@ -130,6 +130,10 @@ impl Layer {
             Shape::Blocked(lines) | Shape::Counting(lines) if lines.per_key == 1 => {
                 blocked::contains_many(self.isa, self.bits(lines), keys, hash, answers);
             }
+            Shape::Classic(array) => {
+                let hashes = classic::prefetched(keys).map(hash);
+                classic::contains_many(&array, self.memory.bytes(), hashes, answers);
+            }
             Shape::Compact(ribbons) => {
                 ribbons.contains_many(self.isa, self.memory.bytes(), keys, hash, answers);
             }
@@ -212,10 +216,16 @@ impl Layer {
         hash: impl Fn(&K) -> u64,
         new: &mut [bool],
     ) -> Result<()> {
-        let Shape::Blocked(Lines { per_key: 1, .. }) = self.shape else {
-            return self.insert_many(&hash_all(keys, hash), new);
-        };
-        blocked::insert_many(self.isa, self.memory.blocks_mut(), keys, hash, new);
+        match self.shape {
+            Shape::Blocked(Lines { per_key: 1, .. }) => {
+                blocked::insert_many(self.isa, self.memory.blocks_mut(), keys, hash, new);
+            }
+            Shape::Classic(array) => {
+                let hashes = classic::prefetched(keys).map(hash);
+                classic::insert_many(&array, self.memory.bytes_mut(), hashes, new);
+            }
+            _ => return self.insert_many(&hash_all(keys, hash), new),
+        }
         self.room -= count(new) as u64;
         Ok(())
     }
@@ -251,7 +261,7 @@ impl Layer {
             }
             Shape::Counting(lines) => return self.count_many(lines, hashes, new),
             Shape::Classic(array) => {
-                classic::insert_many(&array, self.memory.bytes_mut(), hashes, new)
+                classic::insert_many(&array, self.memory.bytes_mut(), hashes, new);
             }
             Shape::Compact(_) => new.fill(false),
         }

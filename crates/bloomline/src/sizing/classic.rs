@@ -29,7 +29,7 @@ pub(crate) fn array_for(capacity: u64, rate: f64) -> Native {
 }
 
 /// The number of keys that most likely set `ones` of `bits`, at `per_key` bits each.
-pub(crate) fn keys_behind(ones: u64, bits: u64, per_key: u32) -> u64 {
+pub fn keys_behind(ones: u64, bits: u64, per_key: u32) -> u64 {
     // A full array says only "more than would leave half a bit clear".
     let fill = (ones as f64).min(bits as f64 - 0.5) / bits as f64;
     libm::round(-libm::log1p(-fill) * bits as f64 / f64::from(per_key)) as u64

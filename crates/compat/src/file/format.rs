@@ -33,9 +33,7 @@ pub trait Encoding: Copy + Debug + PartialEq + Send + Sync + 'static {
 }
 
 /// The shape of an array, and the header that stands before it in a file.
-pub trait Format:
-    Extent<Cursor: Default + Pod + Send> + Clone + Debug + Send + Sync + 'static
-{
+pub trait Format: Extent<Cursor: Pod + Send> + Clone + Debug + Send + Sync + 'static {
     /// How keys become bytes, which the file does not record.
     type Codec: Encoding<Hash = Self::Cursor>;
 

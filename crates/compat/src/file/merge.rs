@@ -58,7 +58,7 @@ impl<F: Format> Filter<F> {
         for (ours, &theirs) in self.bitmap.bytes_mut().iter_mut().zip(other.bitmap.bytes()) {
             *ours = merge(*ours, theirs);
         }
-        (self.ones, self.load.count) = (None, count);
+        (self.spare_bits, self.load.count) = (None, count);
         if self.trailer.is_empty() {
             self.trailer.clone_from(&other.trailer);
         }

@@ -25,8 +25,8 @@ pub struct Filter<F: Format> {
     codec: F::Codec,
     pub(crate) load: Load,
     pub(crate) knows_rate: bool,
-    /// The set bits, once an add has needed to know.
-    ones: Option<u64>,
+    /// How many more bits may be set, once an add has needed to know.
+    pub(crate) spare_bits: Option<u64>,
     pub(crate) trailer: Vec<u8>,
 }
 
@@ -35,7 +35,10 @@ impl<F: Format> Filter<F> {
     pub fn new(codec: F::Codec, capacity: u64, rate: f64) -> Result<Self> {
         let bitmap = Bitmap::zeroed(F::sized(capacity, rate)?)?;
         let load = Load { capacity, rate, count: 0 };
-        Ok(Self { bitmap, codec, load, knows_rate: true, ones: Some(0), trailer: Vec::new() })
+        let mut filter =
+            Self { bitmap, codec, load, knows_rate: true, spare_bits: None, trailer: Vec::new() };
+        filter.spare_bits = Some(filter.most_ones(F::HAS_COUNT));
+        Ok(filter)
     }
 
     /// Reads to the end of `reader`. These formats have no checksum: a file that is cut short or
@@ -49,15 +52,25 @@ impl<F: Format> Filter<F> {
         // Large memory is mapped lazily, so a header that lies costs nothing.
         let mut bitmap = Bitmap::zeroed(shape);
         match &mut bitmap {
-            Ok(bitmap) => io::copy(&mut array, &mut bitmap.bytes_mut())?,
-            Err(_) => io::copy(&mut array, &mut io::sink())?,
-        };
+            Ok(bitmap) => match array.read_exact(bitmap.bytes_mut()) {
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {}
+                other => other?,
+            },
+            Err(_) => _ = io::copy(&mut array, &mut io::sink())?,
+        }
         let found = len - array.limit();
         sound(found == len, &format!("it is cut short, with {found} of {len} bytes of bits"))?;
         let mut trailer = Vec::new();
         reader.take(if F::HAS_TRAILER { u64::MAX } else { 1 }).read_to_end(&mut trailer)?;
         sound(F::HAS_TRAILER || trailer.is_empty(), "it is longer than its header says")?;
-        Ok(Self { bitmap: bitmap?, codec, load, knows_rate: F::HAS_RATE, ones: None, trailer })
+        Ok(Self {
+            bitmap: bitmap?,
+            codec,
+            load,
+            knows_rate: F::HAS_RATE,
+            spare_bits: None,
+            trailer,
+        })
     }
 
     /// Writes the file. [`bloomline::Lock::replace`] makes that safe against crashes.
@@ -97,23 +110,24 @@ impl<F: Format> Filter<F> {
     /// [`contains`](Self::contains) for each key. Panics unless there is one answer for each.
     pub fn contains_many<K: Key>(&self, keys: &[K], answers: &mut [bool]) {
         assert_eq!(keys.len(), answers.len(), "one answer for each key");
-        let mut hashes = Vec::with_capacity(keys.len().min(BATCH));
-        let (mut scratch, mut invalid) = (Vec::new(), Vec::new());
         for (keys, answers) in keys.chunks(BATCH).zip(answers.chunks_mut(BATCH)) {
-            hashes.clear();
-            hashes.extend(keys.iter().enumerate().map(|(place, key)| {
-                let hash = self.codec.hash(key.as_key(), &mut scratch);
-                hash.inspect_err(|_| invalid.push(place)).unwrap_or_default()
-            }));
-            self.bitmap.contains_many(&hashes, answers);
-            invalid.drain(..).for_each(|place| answers[place] = false);
+            if let Ok(hashes) = self.codec.hash_many(keys) {
+                self.bitmap.contains_many(&hashes, answers);
+                continue;
+            }
+            let mut scratch = Vec::new();
+            let hash = |key: &K| self.codec.hash(key.as_key(), &mut scratch).ok();
+            let hashes: Vec<_> = keys.iter().map(hash).collect();
+            let cursors = hashes.iter().map(|hash| hash.unwrap_or_default());
+            classic::contains_many(self.bitmap.shape(), self.bitmap.bytes(), cursors, answers);
+            answers.iter_mut().zip(hashes).for_each(|(answer, hash)| *answer &= hash.is_some());
         }
     }
 
     /// Adds a key, and returns true if it was new.
     pub fn insert(&mut self, key: impl Key) -> Result<bool> {
         let hash = self.codec.hash(key.as_key(), &mut Vec::new())?;
-        Ok(self.insert_hashed(&[hash])? > 0)
+        Ok(self.insert_runs(&[hash], &mut [false])? > 0)
     }
 
     /// Adds each key in turn, and returns how many were new. A key that the codec cannot encode
@@ -124,22 +138,27 @@ impl<F: Format> Filter<F> {
 
     /// [`insert_many`](Self::insert_many) for hashes from this filter's [codec](Self::codec).
     pub fn insert_hashed(&mut self, hashes: &[F::Cursor]) -> Result<usize> {
-        let gauge = self.bitmap.shape().gauge();
-        let (capacity, most_ones) = (self.load.capacity, self.most_ones(F::HAS_COUNT));
-        let ones = self.ones.get_or_insert_with(|| self.bitmap.ones());
-        let (mut done, mut added, mut new) = (0, 0, [false; BATCH]);
+        self.insert_runs(hashes, &mut [false; BATCH])
+    }
+
+    /// Adds runs that are sure to fit, each no longer than the spare room `new`.
+    fn insert_runs(&mut self, hashes: &[F::Cursor], new: &mut [bool]) -> Result<usize> {
+        let count_spare = || self.most_ones(F::HAS_COUNT).saturating_sub(self.bitmap.ones());
+        let spare_bits = self.spare_bits.unwrap_or_else(count_spare);
+        let spare_bits = self.spare_bits.insert(spare_bits);
+        let (capacity, bits_a_key) = (self.load.capacity, u64::from(self.bitmap.shape().hashes()));
+        let (mut done, mut added) = (0, 0);
         while let Some(&hash) = hashes.get(done) {
             let spare_keys = capacity.saturating_sub(self.load.count);
-            let spare_bits = most_ones.saturating_sub(*ones);
-            let sure_to_fit = spare_keys.min(spare_bits / u64::from(gauge.hashes));
+            let sure_to_fit = spare_keys.min(*spare_bits / bits_a_key);
             if sure_to_fit == 0 {
                 let needed = clear_bits(&self.bitmap, hash);
-                if needed > 0 && (spare_keys == 0 || needed > spare_bits) {
+                if needed > 0 && (spare_keys == 0 || needed > *spare_bits) {
                     return Err(Error::Full { capacity, index: done });
                 }
             }
-            let len = (sure_to_fit.clamp(1, BATCH as u64) as usize).min(hashes.len() - done);
-            *ones += self.bitmap.insert_counting(&hashes[done..][..len], &mut new[..len]);
+            let len = (sure_to_fit.clamp(1, new.len() as u64) as usize).min(hashes.len() - done);
+            *spare_bits -= self.bitmap.insert_many(&hashes[done..][..len], &mut new[..len]);
             let count = new[..len].iter().filter(|&&new| new).count();
             self.load.count += count as u64;
             (done, added) = (done + len, added + count);

@@ -1,4 +1,4 @@
-use bloomline::Error;
+use bloomline::{Error, Key};
 use bloomline_compat::dcso::{self, Bytes, Dcso};
 use bloomline_compat::file::{Encoding, Filter, Format};
 use bloomline_compat::guava::{self, Codec, Guava};
@@ -70,6 +70,26 @@ fn files_and_answers_are_dcsos() {
     let file = vectors::bytes("dcso/with-data.bloom");
     let filter = dcso::Filter::read(Bytes, &file[..]).unwrap();
     assert_eq!((filter.data(), written(&filter)), (&b"sample note\n"[..], file.clone()));
+}
+
+#[test]
+fn long_keys_hash_alike_in_a_batch_and_alone() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for len in 1..40 {
+        let key =
+            |at| (0..if at == 0 { 64 } else { rng.usize(..300) }).map(|_| rng.u8(..)).collect();
+        let keys: Vec<Vec<u8>> = (0..len).map(key).collect();
+        let alone = keys.iter().map(|key| Bytes.hash(key.as_key(), &mut Vec::new()).unwrap());
+        assert!(alone.eq(Bytes.hash_many(&keys).unwrap()));
+    }
+}
+
+#[test]
+fn a_key_that_the_codec_cannot_take_is_absent_and_leaves_its_batch_alone() {
+    let mut filter = guava::Filter::new(Codec::Long, 100, 1e-6).unwrap();
+    filter.insert_many(&[0, 7]).unwrap();
+    let keys = ["0", "seven", "7", "8"].map(|key| key.as_bytes().to_vec());
+    assert_eq!(answers(&filter, &keys), [true, false, true, false]);
 }
 
 #[test]

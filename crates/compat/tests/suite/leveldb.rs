@@ -1,14 +1,6 @@
-use bloomline_compat::leveldb::{append, hash, may_match};
+use bloomline_compat::leveldb::{append, may_match};
 
 use crate::vectors;
-
-#[test]
-fn hashes_are_leveldbs() {
-    assert_eq!(
-        [hash(b""), hash(b"hello"), hash(b"\xe5\xb8\x83")],
-        [0xbc9f1d34, 0xf795964e, 0x34eecb42]
-    );
-}
 
 #[test]
 fn filters_and_answers_are_leveldbs() {
