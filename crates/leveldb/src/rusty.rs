@@ -2,15 +2,11 @@
 
 use crate::{NAME, Policy, may_match};
 
-/// ```
-/// use std::rc::Rc;
-///
-/// let mut options = rusty_leveldb::in_memory();
-/// options.filter_policy = Rc::new(Box::new(bloomline_leveldb::Policy::new(10)));
-/// let mut db = rusty_leveldb::DB::open("users", options)?;
-/// db.put(b"user:1", b"Ada")?;
-/// # Ok::<(), rusty_leveldb::Status>(())
-/// ```
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/leveldb.md")]
+struct Manual;
+
+/// Set `options.filter_policy` to `Rc::new(Box::new(policy))`.
 impl rusty_leveldb::FilterPolicy for Policy {
     fn name(&self) -> &'static str {
         NAME

@@ -8,6 +8,10 @@ use crate::memory::BLOCK_BYTES;
 use crate::simd::{Isa, dispatch, prefetch};
 use crate::{Key, KeyRef, Result};
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/compact.md")]
+struct Manual;
+
 /// The groups of slots that an equation spans, and so the fewest in a shard.
 pub(crate) const WINDOW_GROUPS: u64 = (WIDTH / GROUP) as u64;
 const MAX_BYTES: u64 = 256 << 30;

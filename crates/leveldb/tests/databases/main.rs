@@ -1,6 +1,7 @@
 //! Real databases: Debian's LevelDB from C and from C++, and `rusty-leveldb`.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
@@ -172,4 +173,28 @@ fn rusty_leveldb() {
 fn the_shared_library_does_not_link_against_leveldb() {
     let needed = run(Command::new("nm").args(["-D", "--undefined-only"]).arg(library("so")));
     assert!(needed.contains("malloc") && !needed.contains("leveldb"), "{needed}");
+}
+
+#[test]
+fn the_manuals_programs_build_as_shown_and_switch_every_table() {
+    let page = fs::read_to_string("../../docs/leveldb.md").unwrap();
+    let blocks = |language: &str| -> Vec<&str> {
+        let fence = format!("```{language}\n");
+        page.split(&fence).skip(1).map(|rest| rest.split_once("```").unwrap().0).collect()
+    };
+    let home = tempdir().unwrap();
+    let at = |name: &str| home.path().join(name);
+    fs::write(at("app.c"), blocks("c").concat()).unwrap();
+    fs::write(at("switch.cc"), blocks("cpp").concat()).unwrap();
+    fs::create_dir(at("target")).unwrap();
+    symlink(library("a").parent().unwrap(), at("target/release")).unwrap();
+    symlink(fs::canonicalize("..").unwrap(), at("crates")).unwrap();
+
+    rusty(&at("users"), Policy::BuiltIn, Step::Write);
+    for script in blocks("sh") {
+        run(Command::new("bash").args(["-c", script]).current_dir(&home));
+    }
+    let tables = tables_with_ours(&at("users"));
+    assert!(at("app").exists() && tables.contains(&true) && !tables.contains(&false));
+    rusty(&at("users"), Policy::Ours, Step::Check);
 }
