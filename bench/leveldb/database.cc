@@ -209,13 +209,18 @@ int main(int argc, char** argv) {
     for (size_t at : {n % 2, 1 - n % 2}) pair[at]->Get(Scattered(n), true);
   }
   for (size_t absent : {0, 1}) {
-    for (size_t turn = 0; turn < 30 * kSlices; turn++) {
-      const size_t first = turn % kSlices * kSlice;
-      const auto seconds = TimeBoth(pair, turn + turn / kSlices, [&](Entrant* entrant) {
-        for (size_t n = first; n < first + kSlice; n++) entrant->Get(Scattered(n) + absent, true);
-      });
-      for (size_t at : {0, 1}) pair[at]->gets[absent].push_back(seconds[at] * 1e9 / kSlice);
-      get_ratios[absent].push_back(seconds[1] / seconds[0]);
+    for (size_t turn = 0; turn < 60 * kSlices; turn += 2) {
+      // Whoever goes first brings the keys into cache for the other, so a ratio has both orders.
+      double sums[2] = {};
+      for (size_t half : {turn, turn + 1}) {
+        const size_t first = half % kSlices * kSlice;
+        const auto seconds = TimeBoth(pair, half + half / kSlices, [&](Entrant* entrant) {
+          for (size_t n = first; n < first + kSlice; n++) entrant->Get(Scattered(n) + absent, true);
+        });
+        for (size_t at : {0, 1}) sums[at] += seconds[at];
+      }
+      for (size_t at : {0, 1}) pair[at]->gets[absent].push_back(sums[at] * 1e9 / (2 * kSlice));
+      get_ratios[absent].push_back(sums[1] / sums[0]);
     }
   }
   // Without a policy, LevelDB ignores the filters in its tables.

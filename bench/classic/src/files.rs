@@ -26,6 +26,15 @@ fn full<F: Format>(codec: F::Codec, size: u64, rated: fn(Filter<F>) -> Filter<F>
     filter
 }
 
+/// Guava's best seconds for looking up every line of a list, and its hits.
+pub(crate) fn might_contain(codec: Codec, filter: &str, list: &str) -> (f64, usize) {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/MightContain.java");
+    let mut java = command("java -Xmx2g -cp /usr/share/java/guava.jar");
+    let printed = output(java.args([source, &codec.to_string(), filter, list]));
+    let (seconds, hits) = str::from_utf8(&printed).unwrap().trim().split_once(' ').unwrap();
+    (seconds.parse().unwrap(), hits.parse().unwrap())
+}
+
 pub(crate) fn race_guava(sizes: &[u64]) {
     let columns = ["Job", "Keys", "bloomline", "Guava", "Ratio", "Rate, bits a key"];
     header("Against Guava, in ns a key", &columns);
@@ -35,13 +44,10 @@ pub(crate) fn race_guava(sizes: &[u64]) {
     for &size in sizes {
         let filter = full::<Guava>(Codec::Bytes, size, |filter| filter.with_rate(RATE).unwrap());
         let ours = best_of(ROUNDS, &mut [&mut || filter.contains_many(&queries, &mut answers)]);
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/MightContain.java");
-        let mut java = command("java -Xmx2g -cp /usr/share/java/guava.jar");
-        let printed = String::from_utf8(output(java.args([source, FILTER, LIST]))).unwrap();
-        let (seconds, found) = printed.trim().split_once(' ').unwrap();
-        assert_eq!(found.parse(), Ok(answers.iter().filter(|&&answer| answer).count()));
+        let (theirs, found) = might_contain(Codec::Bytes, FILTER, LIST);
+        assert_eq!(found, answers.iter().filter(|&&answer| answer).count());
         let file = (measured_rate("bloomline", &answers), filter.bitmap().shape().bits());
-        row("Look up addresses", size, &[ours[0], seconds.parse().unwrap()], QUERIES, &[file]);
+        row("Look up addresses", size, &[ours[0], theirs], QUERIES, &[file]);
     }
 }
 

@@ -1,9 +1,11 @@
 //! The classic layout against fastbloom, and foreign files against their own programs:
 //! bench/run classic [library|files] [KEYS...]
+//! bench/run classic width [library|files]
 
 mod ballast;
 mod files;
 mod library;
+mod width;
 
 const RATE: f64 = 0.01;
 const ROUNDS: usize = 3;
@@ -16,6 +18,11 @@ fn main() {
     let sizes = harness::sizes(&[10_000_000, 300_000_000]);
     assert!(sizes.iter().all(|&size| size >= 2 * MEMBERS), "the least size is 3M keys");
     let is_named = |part| std::env::args().any(|argument| argument == part);
+    if is_named("width") {
+        (!is_named("files")).then(width::race_library);
+        (!is_named("library")).then(width::race_commands);
+        return;
+    }
     if !is_named("files") {
         library::race(&sizes);
     }

@@ -1,8 +1,12 @@
 //! Wasted block reads and times in real LevelDB databases, which `database.cc` makes and measures.
 //!
 //! `bench/run leveldb [KEYS] [random|decimal|big-endian]...`. The databases go under `TMPDIR`.
+//! `bench/run leveldb width` times the policies alone.
+
+mod policies;
 
 use std::path::Path;
+use std::process::Command;
 
 use harness::{header, shell, sizes};
 
@@ -29,15 +33,20 @@ fn compile(program: &str) {
     assert!(status.is_ok_and(|status| status.success()), "{compiler:?} failed");
 }
 
+/// Runs a command, and returns a way to take the numbers that it printed, one by one.
+fn figures(command: &mut Command) -> impl FnMut() -> f64 + use<> {
+    let output = String::from_utf8(shell::output(command)).expect("it is text");
+    let numbers: Vec<f64> = output.split_whitespace().map_while(|it| it.parse().ok()).collect();
+    let mut numbers = numbers.into_iter();
+    move || numbers.next().expect("a figure")
+}
+
 /// With no filter, the built-in one, ours, and ours at 7 bits a key. Then our time over the
 /// built-in one's for a load, a present Get and an absent one.
 fn measure(keys: u64, kind: &str, value_bytes: u32) -> ([Figures; 4], [f64; 3]) {
     let home = tempfile::tempdir().expect("a temporary directory");
     let line = format!("leveldb-database . {keys} {kind} {value_bytes}");
-    let output = String::from_utf8(shell::output(shell::command(&line).current_dir(&home)))
-        .expect("it is text");
-    let mut numbers = output.split_whitespace().map(|number| number.parse::<f64>().ok());
-    let mut next = || numbers.next().flatten().expect("a figure");
+    let mut next = figures(shell::command(&line).current_dir(&home));
     let figures = [(); 4].map(|()| Figures {
         bits_per_key: next(),
         wasted_percent: 100.0 * next(),
@@ -50,12 +59,12 @@ fn measure(keys: u64, kind: &str, value_bytes: u32) -> ([Figures; 4], [f64; 3]) 
 }
 
 fn main() {
-    ["filters", "database"].into_iter().for_each(compile);
-    let columns = ["keys in a filter", "making it", "present key", "absent key"];
-    header("The policies alone, ns a key: built-in / ours", &columns);
-    print!("{}", String::from_utf8_lossy(&shell::output(&mut shell::command("leveldb-filters"))));
-
-    let is_named = |kind: &&str| std::env::args().any(|arg| arg == *kind);
+    let is_named = |word: &&str| std::env::args().any(|arg| arg == *word);
+    if is_named(&"width") {
+        compile("filters");
+        return policies::race();
+    }
+    compile("database");
     let kinds = KINDS.into_iter().filter(|kind| is_named(kind) || !KINDS.iter().any(is_named));
     let keys = sizes(&[1_000_000])[0];
     let rows: Vec<_> = kinds
