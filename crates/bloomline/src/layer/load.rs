@@ -1,7 +1,6 @@
 //! Passes over a whole layer: measuring how full it is, and merging another into it.
 
 use super::{Layer, Shape, counting};
-use crate::memory::BLOCK_BYTES;
 use crate::simd::dispatch;
 
 /// What a layer's bits say.
@@ -50,12 +49,13 @@ impl Layer {
 
     /// Merges in a layer of the same shape. [`recount`](Self::recount) must follow the last.
     pub(crate) fn combine(&mut self, other: &Self, how: Combine) {
-        fn apply(ours: &mut [u8], theirs: &[u8], op: impl Fn(u8, u8) -> u8) {
+        fn apply<T: Copy>(ours: &mut [T], theirs: &[T], op: impl Fn(T, T) -> T) {
             ours.iter_mut().zip(theirs).for_each(|(ours, &theirs)| *ours = op(*ours, theirs));
         }
-        let bit_bytes = self.bit_blocks() * BLOCK_BYTES;
-        let (bits, counters) = self.memory.bytes_mut().split_at_mut(bit_bytes);
-        let (other_bits, other_counters) = other.memory.bytes().split_at(bit_bytes);
+        let bit_blocks = self.bit_blocks();
+        let (bits, counters) = self.memory.blocks_mut().split_at_mut(bit_blocks);
+        let (other_bits, other_counters) = other.memory.blocks().split_at(bit_blocks);
+        let (counters, other_counters) = (counters.as_chunks_mut().0, other_counters.as_chunks().0);
         match how {
             Combine::Union => {
                 apply(bits, other_bits, |a, b| a | b);

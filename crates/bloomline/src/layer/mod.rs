@@ -16,7 +16,7 @@ pub(crate) use self::load::Combine;
 pub(crate) use self::shape::{Lines, Shape};
 use crate::batch::{count, hash_all, refine};
 use crate::memory::{BLOCK_BYTES, Block, Memory};
-use crate::simd::Isa;
+use crate::simd::{Isa, dispatch};
 use crate::{Error, Key, Result};
 
 #[derive(Clone, Debug)]
@@ -185,7 +185,8 @@ impl Layer {
                 })
                 .into(),
             Shape::Counting(lines) => {
-                Counters::new(self.memory.blocks_mut(), lines.per_key).increment(hash)
+                let mut counters = Counters::new(self.memory.blocks_mut(), lines.per_key);
+                dispatch!(self.isa, _ => counters.increment(hash))
             }
             Shape::Classic(array) => classic::insert(&array, self.memory.bytes_mut(), hash).into(),
             // It has no room, so it is given only keys that it holds.
@@ -271,14 +272,28 @@ impl Layer {
 
     fn count_many(&mut self, lines: Lines, hashes: &[u64], new: &mut [bool]) -> Result<()> {
         const AHEAD: usize = 8;
-        for (index, (&hash, new)) in hashes.iter().zip(new).enumerate() {
-            if let Some(&ahead) = hashes.get(index + AHEAD) {
-                Counters::new(self.memory.blocks_mut(), lines.per_key).prefetch(ahead);
-            }
-            if self.is_full() && !self.contains(hash) {
+        let mut index = 0;
+        while index < hashes.len() {
+            if self.is_full() && !self.contains(hashes[index]) {
                 return Err(Error::Full { capacity: self.capacity, index });
             }
-            *new = self.insert_spread(hash);
+            // So many fit even if each sets all its bits.
+            let sure = (self.room / (8 * u64::from(lines.per_key))).max(1);
+            let run = index..(hashes.len() as u64).min(index as u64 + sure) as usize;
+            let mut counters = Counters::new(self.memory.blocks_mut(), lines.per_key);
+            let new = &mut *new;
+            index = run.end;
+            self.room -= dispatch!(self.isa, _ => {
+                let mut spent = 0;
+                for at in run {
+                    if let Some(&ahead) = hashes.get(at + AHEAD) {
+                        counters.prefetch(ahead);
+                    }
+                    let set = counters.increment(hashes[at]);
+                    (new[at], spent) = (set > 0, spent + set);
+                }
+                spent
+            });
         }
         Ok(())
     }
@@ -287,7 +302,8 @@ impl Layer {
     pub(crate) fn decrement(&mut self, hash: u64) -> bool {
         match self.shape {
             Shape::Counting(lines) if self.contains(hash) => {
-                self.room += Counters::new(self.memory.blocks_mut(), lines.per_key).decrement(hash);
+                let mut counters = Counters::new(self.memory.blocks_mut(), lines.per_key);
+                self.room += dispatch!(self.isa, _ => counters.decrement(hash));
                 true
             }
             _ => false,

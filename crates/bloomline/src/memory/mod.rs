@@ -1,6 +1,8 @@
 //! Where bits live: zeroed, aligned to cache lines, and on huge pages when large.
 #![allow(unsafe_code)]
 
+mod block;
+
 use std::fs::File;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -9,20 +11,10 @@ use std::{fmt, io, slice};
 
 use memmap2::{Mmap, MmapMut};
 
+pub(crate) use self::block::{BLOCK_BYTES, Block};
 use crate::{Error, Result};
 
-pub(crate) const BLOCK_BYTES: usize = 64;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
-
-/// One cache line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(C, align(64))]
-pub(crate) struct Block(pub(crate) [u64; 8]);
-
-// SAFETY: a block is 64 bytes of plain integers, with no padding.
-unsafe impl bytemuck::Zeroable for Block {}
-// SAFETY: as above.
-unsafe impl bytemuck::Pod for Block {}
 
 /// A zeroed array of whole cache lines, whose allocation fails with an error and not an abort.
 pub struct Memory {
