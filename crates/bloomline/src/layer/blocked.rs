@@ -5,7 +5,7 @@
 
 use super::lanes::Lanes;
 #[cfg(target_arch = "x86_64")]
-use super::lanes::avx512;
+use super::lanes::{avx2, avx512};
 use crate::hash::{GOLDEN, mix};
 use crate::memory::{BLOCK_BYTES, Block};
 use crate::simd::{Isa, dispatch, out_of_line, prefetch};
@@ -55,6 +55,8 @@ pub(crate) fn contains(isa: Isa, blocks: &[Block], hash: u64) -> bool {
     match isa {
         #[cfg(target_arch = "x86_64")]
         Isa::Avx512(token) => avx512::missing_inline(token, block, picks) == 0,
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx2(token) => avx2::contains_inline(token, block, picks),
         _ => out_of_line(move || dispatch!(isa, lanes => lanes.missing(block, picks) == 0)),
     }
 }
@@ -66,6 +68,8 @@ pub(crate) fn insert(isa: Isa, blocks: &mut [Block], hash: u64) -> bool {
     match isa {
         #[cfg(target_arch = "x86_64")]
         Isa::Avx512(token) => avx512::set_inline(token, block, picks) != 0,
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx2(token) => avx2::insert_inline(token, block, picks),
         _ => out_of_line(move || dispatch!(isa, lanes => lanes.set(block, picks) != 0)),
     }
 }

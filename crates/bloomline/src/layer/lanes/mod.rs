@@ -3,6 +3,8 @@
 //! `picks` holds a byte for each word, whose low six bits choose the bit.
 
 #[cfg(target_arch = "x86_64")]
+pub(super) mod avx2;
+#[cfg(target_arch = "x86_64")]
 pub(super) mod avx512;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod portable;

@@ -1,6 +1,6 @@
 //! AVX2 and NEON, from one source.
 
-use fearless_simd::{prelude::*, u64x8};
+use fearless_simd::{i64x4, prelude::*, u64x8};
 
 use super::Lanes;
 use crate::memory::Block;
@@ -12,28 +12,27 @@ impl Portable for fearless_simd::Avx2 {}
 #[cfg(target_arch = "aarch64")]
 impl Portable for fearless_simd::Neon {}
 
+/// Each word's pick, of which only the low six bits count.
 #[inline(always)]
-fn pattern<S: Simd>(simd: S, picks: u64) -> u64x8<S> {
-    let shifts = u64x8::from_slice(simd, &[0, 8, 16, 24, 32, 40, 48, 56]);
-    u64x8::splat(simd, 1) << ((u64x8::splat(simd, picks) >> shifts) & 63)
-}
-
-#[inline(always)]
-fn missing<S: Simd>(simd: S, words: u64x8<S>, pattern: u64x8<S>) -> u8 {
-    let (low, high) = simd.split_u64x8(pattern & !words);
-    (low | high).simd_eq(0).any_false().into()
+fn spread<S: Simd>(simd: S, picks: u64) -> u64x8<S> {
+    u64x8::splat(simd, picks) >> u64x8::from_slice(simd, &[0, 8, 16, 24, 32, 40, 48, 56])
 }
 
 impl<S: Portable> Lanes for S {
+    /// Shifts each picked bit into its word's sign.
     #[inline(always)]
     fn missing(self, block: &Block, picks: u64) -> u8 {
-        missing(self, u64x8::from_slice(self, &block.0), pattern(self, picks))
+        let words = u64x8::from_slice(self, &block.0);
+        let (low, high) = self.split_u64x8(words << (!spread(self, picks) & 63));
+        (low & high).bitcast::<i64x4<S>>().simd_lt(0).to_bitmask() as u8 ^ 0b1111
     }
 
     #[inline(always)]
     fn set(self, block: &mut Block, picks: u64) -> u8 {
-        let (words, pattern) = (u64x8::from_slice(self, &block.0), pattern(self, picks));
+        let words = u64x8::from_slice(self, &block.0);
+        let pattern = u64x8::splat(self, 1) << (spread(self, picks) & 63);
         (words | pattern).store_slice(&mut block.0);
-        missing(self, words, pattern)
+        let (low, high) = self.split_u64x8(pattern & !words);
+        (low | high).simd_eq(0).any_false().into()
     }
 }
