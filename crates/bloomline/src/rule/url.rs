@@ -28,6 +28,10 @@ fn in_full<'a>(bytes: &[u8], scratch: &'a mut Vec<u8>) -> Result<&'a [u8], Reaso
     if url.cannot_be_a_base() && (url.scheme().contains('.') || url.scheme() == "localhost") {
         return Err(NO_SCHEME);
     }
+    // The library reads some of its own spellings of a drive, such as file://a/e|, as others.
+    if url.scheme() == "file" && Url::parse(url.as_str()).ok().as_ref() != Some(&url) {
+        return Err("its path may or may not start with a drive");
+    }
     scratch.clear();
     scratch.extend_from_slice(url[..Position::AfterQuery].trim_ascii_end().as_bytes());
     Ok(scratch)
@@ -145,5 +149,11 @@ mod tests {
             fast += usize::from(normal.as_ptr() == url.as_ptr());
         }
         assert!(fast > 30_000, "only {fast} took the fast path");
+    }
+
+    #[test]
+    fn a_file_url_without_one_normal_form_is_refused() {
+        assert!(normalise(b"file://a8///e|", &mut Vec::new()).is_err());
+        assert_eq!(normalise(b"FILE:///e:/a", &mut Vec::new()), Ok(&b"file:///e:/a"[..]));
     }
 }

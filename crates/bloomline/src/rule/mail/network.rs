@@ -20,6 +20,10 @@ const FIRST_V6_LEVEL: Level = FIRST_V4_LEVEL + 32;
 
 /// An address, with an optional prefix length or mask. IPv4 mapped into IPv6 is plain IPv4.
 pub(super) fn parse(text: &[u8]) -> Option<IpNet> {
+    // The longest is an IPv6 address and a mask, both written in full.
+    if text.len() > 2 * "0000:0000:0000:0000:0000:ffff:255.255.255.255/".len() {
+        return None;
+    }
     let network = match text.iter().position(|&byte| byte == b'/') {
         None => IpNet::from(address(text)?),
         Some(slash) => match (address(&text[..slash])?, &text[slash + 1..]) {

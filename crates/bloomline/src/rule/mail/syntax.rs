@@ -32,7 +32,10 @@ pub(super) fn in_full(key: &[u8]) -> Result<Reading<'_>, Reason> {
         return Ok((Parsed::Network(network), None));
     }
     // Old headers have names in Latin-1, which do not matter.
-    read_cow(String::from_utf8_lossy(key), commented)
+    read_cow(
+        str::from_utf8(key).map_or_else(|_| String::from_utf8_lossy(key), Cow::from),
+        commented,
+    )
 }
 
 fn read_cow<'a>(
@@ -56,6 +59,9 @@ fn read_cow<'a>(
 
 /// A space and then `#` or `;` start a comment, unless they are part of a name.
 fn commented(text: &str) -> Result<Reading<'_>, Reason> {
+    if !text.contains('#') && !text.contains(';') {
+        return mailbox(text);
+    }
     let mut marks = text.match_indices(['#', ';']).map(|(at, _)| &text[..at]);
     let head = marks.find(|head| head.ends_with(char::is_whitespace)).map(mailbox);
     match (head, mailbox(text)) {
@@ -119,6 +125,12 @@ fn bare(text: &str) -> Result<Reading<'_>, Reason> {
 
 /// Folded, and quoted only if it has to be.
 fn local_part(written: &str) -> Result<Cow<'_, str>, Reason> {
+    let is_plain =
+        |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.' | b'_' | b'+' | b'=');
+    // Without an early exit it vectorises. Long bounce addresses end here.
+    if written.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        return Ok(written.into());
+    }
     let local = text::fold(written);
     let needs_quotes = |c: char| c.is_whitespace() || "@<>()[],;:\\\"".contains(c);
     if local.contains(char::REPLACEMENT_CHARACTER) {
