@@ -97,6 +97,12 @@ impl Exceptions {
         self.rescreen();
     }
 
+    /// Takes the allow-list from a file.
+    pub(crate) fn restore_allowed(&mut self, allowed: Vec<(Digest, OwnedKey)>) {
+        self.allowed.extend(allowed);
+        self.rescreen();
+    }
+
     /// Forgets the removal of a key that has been added again. True if the key would have
     /// answered "no" whatever the layers said.
     pub(crate) fn revive(&mut self, digest: Digest) -> bool {
@@ -148,9 +154,10 @@ impl Exceptions {
             let len_bytes = (len + room).div_ceil(Screen::KEYS_PER_BLOCK) * BLOCK_BYTES;
             let mut bits =
                 Memory::zeroed(len_bytes as u64).expect("it is far smaller than the tables");
-            for digest in self.removed().chain(self.allowed.keys().copied()) {
-                blocked::insert(Isa::chosen(), bits.blocks_mut(), digest.hash);
-            }
+            let digests = self.removed().chain(self.allowed.keys().copied());
+            let hashes: Vec<u64> = digests.map(|digest| digest.hash).collect();
+            let new = &mut vec![false; len];
+            blocked::insert_many(Isa::chosen(), bits.blocks_mut(), &hashes, |&hash| hash, new);
             Screen { bits, room }
         });
     }

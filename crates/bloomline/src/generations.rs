@@ -130,9 +130,19 @@ impl Generations {
         self.all().flat_map(|generation| &generation.stacks).flat_map(|stack| &stack.layers)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contains(&self, now: u64, class: Class, hash: u64) -> bool {
-        self.live(now).any(|generation| generation[class].contains(hash))
+        let is_held = is_live(self.current.epoch, now) && self.current[class].contains(hash);
+        is_held || !self.past.is_empty() && self.past_contains(now, class, hash)
+    }
+
+    pub(crate) fn past_contains(&self, now: u64, class: Class, hash: u64) -> bool {
+        self.past.iter().any(|past| is_live(past.epoch, now) && past[class].contains(hash))
+    }
+
+    /// Sets `held` for each hash that is here, and leaves the rest as they are.
+    pub(crate) fn mark_held(&self, now: u64, class: Class, hashes: &[u64], held: &mut [bool]) {
+        self.live(now).for_each(|generation| generation[class].mark_held(hashes, held));
     }
 
     /// Whether a hash of unknown class is here.

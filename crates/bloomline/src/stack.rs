@@ -53,9 +53,12 @@ impl Stack {
         self.layers.iter_mut().for_each(Layer::clear);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contains(&self, hash: u64) -> bool {
-        self.layers.iter().rev().any(|layer| layer.contains(hash))
+        self.layers.iter().rev().any(
+            #[inline(always)]
+            |layer| layer.contains(hash),
+        )
     }
 
     /// Sets `held` for each hash that is here, and leaves the rest as they are.

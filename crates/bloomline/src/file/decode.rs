@@ -35,10 +35,11 @@ pub(super) fn decode(
     let mut head = Head(head);
     let mut filter = Filter::without_layers(head.settings()?, Clock::default());
     filter.levels = Levels(head.take()?);
-    for _ in 0..head.field()? {
+    let allowed = (0..head.field()?).map(|_| {
         let [hash, check] = head.take()?;
-        filter.exceptions.allow(Digest { hash, check }, head.key()?);
-    }
+        Ok((Digest { hash, check }, head.key()?))
+    });
+    filter.exceptions.restore_allowed(allowed.collect::<Result<_>>()?);
 
     filter.exceptions.recent_removals = head.field()?;
     let mut removed = Vec::new();

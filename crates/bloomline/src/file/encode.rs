@@ -107,7 +107,8 @@ impl Head {
     }
 
     fn allow_list(&mut self, filter: &Filter) {
-        let mut allowed: Vec<_> = filter.exceptions.allowed().iter().collect();
+        let mut allowed: Vec<_> =
+            filter.exceptions.allowed().iter().map(|(&digest, key)| (digest, key)).collect();
         allowed.sort_unstable_by_key(|&(digest, _)| digest);
         self.put([allowed.len() as u64]);
         for (digest, key) in allowed {

@@ -36,7 +36,7 @@ impl Filter {
 
         self.advance();
         let mut new = self.generations.current[class].insert(hash)?;
-        new = new && !self.generations.past.iter().any(|past| past[class].contains(hash));
+        new = new && !self.generations.past_contains(self.generations.current.epoch, class, hash);
         entry.level.inspect(|&level| self.levels.insert(level));
         if self.exceptions.may_apply(hash) {
             new |= self.exceptions.revive(Digest::of(entry.key, seed));

@@ -51,12 +51,18 @@ impl Filter {
         let (mut found, mut is_allowed) = (Ok(false), false);
         rule.matches(key, &self.levels, &mut Vec::new(), |entry| {
             let hash = hash(entry.key, seed);
-            let digest = self.exceptions.may_apply(hash).then(|| Digest::of(entry.key, seed));
-            is_allowed |= digest.is_some_and(|digest| self.exceptions.is_allowed(digest));
-            if matches!(found, Ok(false))
-                && !digest.is_some_and(|digest| self.exceptions.is_removed(digest))
-            {
+            let is_open = matches!(found, Ok(false));
+            if is_open {
                 found = holds(entry, hash);
+            }
+            // Only under `mail` can the allow-list overrule the answer for another entry.
+            let matters = rule == KeyRule::Mail || matches!(found, Ok(true));
+            if matters && self.exceptions.may_apply(hash) {
+                let digest = Digest::of(entry.key, seed);
+                is_allowed |= self.exceptions.is_allowed(digest);
+                if is_open && found.is_ok() && self.exceptions.is_removed(digest) {
+                    found = Ok(false);
+                }
             }
         });
         Ok(found? && !is_allowed)
@@ -133,8 +139,6 @@ impl Filter {
 
     fn probe_hashes(&self, now: u64, class: Class, hashes: &[u64], held: &mut [bool]) {
         held.fill(false);
-        for generation in self.generations.live(now) {
-            generation[class].mark_held(hashes, held);
-        }
+        self.generations.mark_held(now, class, hashes, held);
     }
 }

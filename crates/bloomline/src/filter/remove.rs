@@ -12,7 +12,7 @@ impl Filter {
     pub fn remove(&mut self, key: impl Key) -> bool {
         // A key that does not fit the rule may have come through `hash_leniently`.
         let (digest, now) = (self.hasher().digest(key.as_key()), self.now());
-        self.exceptions.remove(digest, now) && self.generations.contains_any(now, digest.hash)
+        self.generations.contains_any(now, digest.hash) & self.exceptions.remove(digest, now)
     }
 
     /// Makes the key answer "no" even if it is added later, and returns whether that is news.

@@ -1,6 +1,7 @@
 //! What a filter can say about itself.
 
 use crate::Filter;
+use crate::batch::{CHUNK, count};
 use crate::rule::{Class, MAX_GROUP_PROBES};
 use crate::stack::Stack;
 
@@ -34,11 +35,14 @@ impl Filter {
     /// generation that it came in.
     pub fn len(&self) -> u64 {
         let now = self.now();
-        let hidden = self
-            .exceptions
-            .removed()
-            .filter(|digest| self.generations.contains_any(now, digest.hash));
-        self.added(now).saturating_sub(hidden.count() as u64)
+        let removed: Vec<u64> = self.exceptions.removed().map(|digest| digest.hash).collect();
+        let mut hidden = vec![false; removed.len()];
+        for (hashes, hidden) in removed.chunks(CHUNK).zip(hidden.chunks_mut(CHUNK)) {
+            for class in Class::ALL {
+                self.generations.mark_held(now, class, hashes, hidden);
+            }
+        }
+        self.added(now).saturating_sub(count(&hidden) as u64)
     }
 
     /// Whether [`len`](Self::len) is zero.
