@@ -1,12 +1,15 @@
 //! Stored filters. Whatever loads must also work: answer alike in batches, and find what it takes.
 
+use std::fs::File;
+use std::io::Write;
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-use bloomline::{Filter, KeyRule, Layout};
+use bloomline::{Filter, KeyRule, Layout, View};
 use bloomline_compat::file::{self, Format};
 use bloomline_compat::redisbloom::{Chain, Header, Reserve};
 use bloomline_compat::{dcso, guava};
+use tempfile::{NamedTempFile, TempPath};
 
 static KEYS: LazyLock<Vec<String>> =
     LazyLock::new(|| (0..40).map(|n| format!("{n}@example.org")).collect());
@@ -31,8 +34,8 @@ fn edited(samples: &[Vec<u8>], input: &[u8]) -> Vec<u8> {
 pub(crate) fn file(input: &[u8]) {
     static SAMPLES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
         let layouts = Layout::ALL.iter().map(|&layout| Filter::builder().layout(layout));
-        let window =
-            Filter::builder().window(Duration::from_secs(60)).clock(|| SystemTime::UNIX_EPOCH);
+        let window = Filter::builder().capacity(20).window(Duration::from_secs(60));
+        let window = window.clock(|| SystemTime::UNIX_EPOCH);
         let builders = layouts.chain([window, Filter::builder().keys(KeyRule::Mail).capacity(20)]);
         let mut filters: Vec<_> =
             builders.map(|builder| builder.build_from(&KEYS[..20]).unwrap()).collect();
@@ -46,7 +49,15 @@ pub(crate) fn file(input: &[u8]) {
         }
         filters.iter().map(Filter::to_bytes).collect()
     });
-    let Ok(mut filter) = Filter::from_bytes(&edited(&SAMPLES, input)) else { return };
+    static PATH: LazyLock<TempPath> =
+        LazyLock::new(|| NamedTempFile::new().unwrap().into_temp_path());
+    let bytes = edited(&SAMPLES, input);
+    let Ok(mut filter) = Filter::from_bytes(&bytes) else { return };
+    // Without truncating first, which would make the file system sync.
+    let mut file = File::options().write(true).open(&*PATH).unwrap();
+    file.write_all(&bytes).and_then(|()| file.set_len(bytes.len() as u64)).unwrap();
+    let view = View::open(&*PATH).expect("what loads can be viewed");
+    KEYS[..4].iter().for_each(|key| _ = view.contains(key).unwrap());
     let mut answers = vec![false; KEYS.len()];
     filter.contains_many(&KEYS, &mut answers);
     assert!(filter.window().is_some() || KEYS.iter().map(|key| filter.contains(key)).eq(answers));
@@ -59,7 +70,7 @@ pub(crate) fn file(input: &[u8]) {
     {
         assert!(KEYS[20..].iter().all(|key| filter.contains(key)));
     }
-    if filter.stats().bytes < 1 << 20 {
+    if filter.len_bytes() < 1 << 20 {
         Filter::from_bytes(&filter.to_bytes()).expect("what was loaded can be saved and loaded");
     }
 }
