@@ -44,17 +44,17 @@ fn main() {
         ];
 
         let mut inserts = [[f64::INFINITY; NAMES.len()]; CASES.len()];
-        let filters = std::array::from_fn(|at| {
-            let rounds = (0..(20_000_000 / capacity).clamp(1, 40)).map(|_| {
-                let mut filter = nearly_full(at, capacity, timed);
-                for (case, (_, call, _)) in CASES.into_iter().enumerate() {
+        let rounds = (0..(30_000_000 / capacity).clamp(1, 100)).map(|_| {
+            let mut filters = std::array::from_fn(|at| nearly_full(at, capacity, timed));
+            for (case, (_, call, _)) in CASES.into_iter().enumerate() {
+                for (at, filter) in filters.iter_mut().enumerate() {
                     let time = seconds(|| filter.insert(added[case], call)) * 1e9 / timed as f64;
                     inserts[case][at] = time.min(inserts[case][at]);
                 }
-                filter
-            });
-            rounds.reduce(|_, last| last).unwrap()
+            }
+            filters
         });
+        let filters = rounds.reduce(|_, last| last).unwrap();
         let (rates, strings) = look_up(&filters, capacity, timed);
         headline.push((capacity, strings));
         for ((case, ..), times) in CASES.iter().zip(inserts) {
