@@ -35,21 +35,6 @@ fn writers_at_the_same_time_all_keep_their_keys() {
 }
 
 #[test]
-fn a_save_that_fails_or_is_killed_leaves_the_old_file() {
-    let dir = Sandbox::new();
-    dir.feed("build f -n 1M", "a\n").ok();
-    let before = dir.read("f");
-    dir.shell("ulimit -f 100; trap '' XFSZ; bloomline add f -k b")
-        .fails("f: cannot save: File too large");
-    assert_eq!(dir.names(), ["f"]);
-    // Without the trap, the limit kills the process in the middle of its write.
-    assert_eq!(dir.shell("ulimit -c 0 -f 100; exec bloomline add f -k b").code, None);
-    assert!(dir.read("f") == before);
-    dir.run("add f -k b").ok();
-    assert_eq!(dir.names(), ["f"]);
-}
-
-#[test]
 fn a_save_keeps_permissions_and_links() {
     let dir = Sandbox::new();
     symlink("real", dir.path("link")).unwrap();

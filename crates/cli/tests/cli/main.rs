@@ -1,6 +1,7 @@
 //! The command line, as a user runs it.
 
 mod commands;
+mod crashes;
 mod dedupe;
 mod docs;
 mod files;

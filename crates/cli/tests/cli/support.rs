@@ -50,11 +50,16 @@ impl Sandbox {
         command.spawn().unwrap()
     }
 
-    /// Starts `bloomline` with arguments separated by spaces, and all three streams piped.
-    pub(crate) fn spawn(&self, arguments: &str) -> Child {
+    /// `bloomline` with arguments separated by spaces.
+    pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_bloomline"));
-        command.args(arguments.split(' '));
-        self.piped(command)
+        command.args(arguments.split(' ')).current_dir(&self.0);
+        command
+    }
+
+    /// Starts it with all three streams piped.
+    pub(crate) fn spawn(&self, arguments: &str) -> Child {
+        self.piped(self.command(arguments))
     }
 
     pub(crate) fn run(&self, arguments: &str) -> Ran {
