@@ -1,1 +1,1 @@
-need_packages redis-server wamerican wamerican-insane zstd
+need_packages groff-base redis-server wamerican wamerican-insane zstd

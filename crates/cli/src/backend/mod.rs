@@ -9,7 +9,6 @@ mod recipe;
 mod redisson;
 mod server;
 mod sharded;
-mod volume;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -27,8 +26,7 @@ pub(crate) use self::recipe::Recipe;
 use self::redisson::Redisson;
 use self::server::Place;
 use self::sharded::Sharded;
-pub(crate) use self::volume::Volume;
-use crate::input::Entries;
+use crate::input::{Entries, Volume};
 
 /// One filter, named but not yet opened. A kind refuses by name whatever it does not implement.
 pub(crate) trait Backend {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::backend::{Kind, KnownRate, Volume};
+use crate::backend::{Kind, KnownRate};
 use crate::input::Entries;
 
 /// Add keys to a filter. If one is refused, a file stays as it was
@@ -16,9 +16,6 @@ pub(crate) struct Add {
     filter: PathBuf,
 
     #[command(flatten)]
-    volume: Volume,
-
-    #[command(flatten)]
     entries: Entries,
 
     #[command(flatten)]
@@ -30,6 +27,7 @@ pub(crate) struct Add {
 
 impl Add {
     pub(super) fn run(self) -> Result<()> {
-        self.kind.with(self.rate).backend(&self.filter)?.add(self.entries, self.volume)
+        let volume = self.entries.lists.volume()?;
+        self.kind.with(self.rate).backend(&self.filter)?.add(self.entries, volume)
     }
 }

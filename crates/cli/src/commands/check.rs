@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::backend::{Kind, Lookup, Volume};
+use crate::backend::{Kind, Lookup};
 use crate::input::Lists;
 use crate::output;
 
@@ -19,9 +19,6 @@ Examples:
 pub(crate) struct Check {
     /// The filter's file, or with --redis its name
     filter: PathBuf,
-
-    #[command(flatten)]
-    volume: Volume,
 
     #[command(flatten)]
     lists: Lists,
@@ -50,7 +47,7 @@ struct Selected;
 impl Check {
     pub(super) fn run(self) -> Result<ExitCode> {
         let Lookup { rule, contains_many } =
-            self.kind.backend(&self.filter)?.lookup(self.volume)?;
+            self.kind.backend(&self.filter)?.lookup(self.lists.volume()?)?;
         let Self { invert, count, quiet, .. } = self;
         let job = self.lists.start(rule, 0, move |batch, turn| {
             let mut answers = vec![false; batch.keys.len()];

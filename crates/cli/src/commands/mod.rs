@@ -7,6 +7,7 @@ mod check;
 mod completions;
 mod dedupe;
 mod info;
+mod man;
 mod merge;
 mod options;
 mod plan;
@@ -20,6 +21,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 /// Build, check and dedupe lists of up to billions of keys, in about ten bits each.
+///
+/// A filter answers "have I seen this key?" with no or maybe. An added key is always found, and the
+/// share of strangers that pass stays under the rate, however many keys arrive.
+///
+/// A LIST has one key a line. Results go to standard output, and everything else to standard
+/// error. A command exits 2 on an error; check and spell also use 1, and say how.
 #[derive(clap::Parser)]
 #[command(
     name = "bloomline",
@@ -44,6 +51,7 @@ pub(crate) enum Cli {
     Info(info::Info),
     Verify(verify::Verify),
     Completions(completions::Completions),
+    Man(man::ManPage),
 }
 
 impl Cli {
@@ -62,6 +70,7 @@ impl Cli {
             Self::Info(command) => command.run(),
             Self::Verify(command) => command.run(),
             Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -48,7 +48,7 @@ impl Rebuild {
             "rebuild needs the full LIST of keys; - is standard input"
         );
         // A mistyped name in a cron job should show now, not on the day that a rebuild is due.
-        entries.lists.check_present()?;
+        entries.lists.volume()?;
         kind.backend(&filter)?.rebuild(entries, Rebuilding { if_needed, capacity, layout, force })
     }
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
 use memchr::{memchr, memrchr};
 
-use super::decode::{Reader, decode, read};
+use super::decode::{Reader, check_start, decode, read};
 use super::is_stdin;
 use super::table::{Table, Tables};
 
@@ -73,6 +73,11 @@ impl Chunks {
         Self { paths: paths.into_iter(), arguments, tables, list: None, progress }
     }
 
+    /// Whether the keys are on the command line, and so make one chunk.
+    pub(super) fn are_arguments(&self) -> bool {
+        !self.arguments.is_empty()
+    }
+
     /// Fills `chunk` with whatever whole lines have come, without waiting for more. False at the end.
     pub(super) fn next(&mut self, chunk: &mut Chunk) -> Result<bool> {
         chunk.len = 0;
@@ -87,7 +92,11 @@ impl Chunks {
             };
             chunk.name = Arc::clone(&list.name);
             chunk.starts_list = !list.is_started;
-            match (list.fill(chunk), &mut self.tables) {
+            let filled = list.fill(chunk);
+            if chunk.starts_list {
+                check_start(chunk.text()).context(Arc::clone(&list.name))?;
+            }
+            match (filled, &mut self.tables) {
                 (Ok(()), Some(tables)) => list.keep_whole_records(chunk, tables)?,
                 (Err(error), Some(_)) if error.is::<LongLine>() => {
                     return Err(error.context("a quote may not be closed"));
@@ -104,6 +113,11 @@ impl List {
     fn open(path: PathBuf, progress: &ProgressBar) -> Result<Self> {
         let name: Arc<str> =
             if is_stdin(&path) { "standard input".into() } else { path.to_string_lossy().into() };
+        // In a pipe of a few chunks, the writer and the readers seldom wait for each other.
+        #[cfg(target_os = "linux")]
+        if is_stdin(&path) {
+            let _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), 4 * CHUNK_BYTES);
+        }
         let open = || {
             let raw: Reader =
                 if is_stdin(&path) { Box::new(io::stdin()) } else { Box::new(File::open(&path)?) };

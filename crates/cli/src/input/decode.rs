@@ -41,6 +41,20 @@ pub(super) fn decode(mut raw: Reader) -> Result<Reader> {
     Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain)))
 }
 
+/// Refuses decoded text whose start shows that its lines would be garbage.
+pub(super) fn check_start(text: &[u8]) -> Result<()> {
+    const TAR_MAGIC: std::ops::Range<usize> = 256..262;
+    match text {
+        _ if text.get(TAR_MAGIC) == Some(b"\0ustar") => {
+            bail!("it is a tar archive; pipe it through tar -xO")
+        }
+        [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => {
+            bail!("it looks like UTF-16 without a byte-order mark; save it as UTF-8")
+        }
+        _ => Ok(()),
+    }
+}
+
 /// One read, tried again if a signal interrupts it.
 pub(super) fn read(reader: &mut Reader, buffer: &mut [u8]) -> io::Result<usize> {
     loop {

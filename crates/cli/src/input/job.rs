@@ -100,8 +100,10 @@ impl<S: Send + 'static> Job<S> {
         let turns =
             Arc::new(Turns { order, advanced: Condvar::new(), heading: Heading::default() });
         let (progress, (sender, outcome)) = (chunks.progress.clone(), channel());
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let workers = if chunks.are_arguments() { 1 } else { cores.min(MAX_WORKERS) };
         let shared = Arc::new((Mutex::new((chunks, 0)), splitter, work));
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS) {
+        for _ in 0..workers {
             let (turns, shared, sender) = (Arc::clone(&turns), Arc::clone(&shared), sender.clone());
             thread::spawn(move || {
                 let outcome = catch_unwind(AssertUnwindSafe(|| {

@@ -9,6 +9,7 @@ mod job;
 mod json;
 mod records;
 mod table;
+mod volume;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, stdin, stdout};
@@ -25,7 +26,7 @@ pub(crate) use self::batch::{Batch, count_lines, push_each};
 use self::chunks::Chunks;
 pub(crate) use self::job::{Job, Refused, Turn};
 use self::table::{Column, Tables};
-use crate::filter_file::named;
+pub(crate) use self::volume::Volume;
 
 /// The keys of a command.
 #[derive(clap::Args, Default)]
@@ -88,30 +89,9 @@ impl Lists {
         Self { paths, ..Self::default() }
     }
 
-    /// Whether the keys are the few on the command line.
-    pub(crate) fn are_arguments(&self) -> bool {
-        !self.keys.is_empty()
-    }
-
     /// Whether no list and no key was named.
     pub(crate) fn are_implicit(&self) -> bool {
         self.paths.is_empty() && self.keys.is_empty()
-    }
-
-    /// Fails if a list is missing, for a command that may not read them.
-    pub(crate) fn check_present(&self) -> Result<()> {
-        self.total_bytes().map(drop)
-    }
-
-    /// `None` if one of the lists is not a regular file.
-    fn total_bytes(&self) -> Result<Option<u64>> {
-        let mut total_bytes = Some(0);
-        for path in &self.paths() {
-            let found = (!is_stdin(path)).then(|| named(path, path.metadata())).transpose()?;
-            let len = found.filter(|found| found.is_file()).map(|found| found.len());
-            total_bytes = total_bytes.zip(len).map(|(total, len)| total + len);
-        }
-        Ok(total_bytes)
     }
 
     /// Refuses to go on if writing `path` would destroy one of the lists.
@@ -156,18 +136,18 @@ impl Lists {
         if self.are_implicit() { vec!["-".into()] } else { self.paths.clone() }
     }
 
-    /// Fails at once, not an hour in, if a list is missing.
     fn chunks(self, purpose: Purpose) -> Result<Chunks> {
         let may_show_progress = purpose != Purpose::Print || !stdout().is_terminal();
         let paths = self.paths();
         let is_typed = paths.iter().any(|path| is_stdin(path)) && stdin().is_terminal();
-        let progress = match self.total_bytes()? {
-            _ if !may_show_progress || is_typed || self.are_arguments() => ProgressBar::hidden(),
-            Some(total) => styled(
+        let progress = match self.volume()? {
+            _ if !may_show_progress || is_typed => ProgressBar::hidden(),
+            Volume::Arguments => ProgressBar::hidden(),
+            Volume::Files(total) => styled(
                 ProgressBar::new(total),
                 "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
             ),
-            None => styled(
+            Volume::Stream => styled(
                 ProgressBar::no_length(),
                 "{spinner} {decimal_bytes}, {decimal_bytes_per_sec}",
             ),

@@ -85,15 +85,13 @@ fn plan_gives_the_size_that_build_then_uses() {
     let dir = Sandbox::new();
     let plan: serde_json::Value =
         serde_json::from_str(&dir.run("plan -n 250k -p 1e-4 --json").ok()).unwrap();
-    for planned in
-        plan["layouts"].as_array().unwrap().iter().filter(|planned| planned["layout"] != "compact")
-    {
-        dir.run(&format!(
-            "build f --force -n 250k -p 1e-4 --layout {}",
-            planned["layout"].as_str().unwrap()
-        ))
-        .ok();
-        assert_eq!(dir.info("f")["bytes"], planned["bytes"]);
+    dir.write("list", addresses(0..250_000));
+    for planned in plan["layouts"].as_array().unwrap() {
+        let layout = planned["layout"].as_str().unwrap();
+        dir.run(&format!("build f list --force -n 250k -p 1e-4 --layout {layout}")).ok();
+        let [built, planned] = [&dir.info("f"), planned].map(|of| of["bytes"].as_u64().unwrap());
+        // A compact filter's size varies a little with its keys.
+        assert!(built.abs_diff(planned) <= if layout == "compact" { 512 } else { 0 }, "{layout}");
     }
     assert!(dir.run("plan -n 1e10").ok().contains("12.8"));
 }
@@ -117,4 +115,15 @@ fn a_bad_number_is_refused_with_its_argument_and_range() {
 fn completions_know_the_commands_and_their_values() {
     let script = Sandbox::new().run("completions bash").ok();
     assert!(script.contains("dedupe") && script.contains("counting"));
+}
+
+#[test]
+fn the_manual_page_formats_cleanly_and_has_every_option() {
+    let dir = Sandbox::new();
+    let ran = dir.shell("bloomline man | groff -man -ww -Tascii -P-cbou");
+    assert_eq!(ran.stderr, "");
+    let page = ran.ok();
+    for part in ["\nDEDUPE\n", "--if-needed", "bloomline verify download.bloom"] {
+        assert!(page.contains(part), "no {part:?} in {page}");
+    }
 }
