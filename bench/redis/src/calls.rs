@@ -6,8 +6,8 @@ use test_servers::{Java, Launcher};
 
 use crate::{RATE, count, list};
 
-/// The best round counts, which leaves out the one in which Java compiles itself.
-const ROUNDS: u64 = 4;
+/// The best round counts, which leaves out those in which Java compiles itself.
+const ROUNDS: u64 = 12;
 
 pub(crate) fn race(capacity: u64) {
     let server = Launcher::new().server();
@@ -21,7 +21,7 @@ pub(crate) fn race(capacity: u64) {
         ["call", "keys a call", "Redisson", "--format redisson", "ratio", "sharded", "ratio"];
     header(&title, &columns);
     let mut added = 0;
-    for (per_call, len) in [(1000, 100_000), (1, 8_000)] {
+    for (per_call, len) in [(1000, 30_000), (1, 2_500)] {
         let mut best = [[f64::INFINITY; 3]; 2];
         for _ in 0..ROUNDS {
             added += len;

@@ -142,6 +142,9 @@ local function split(layout, first, last)
   return unpack({struct.unpack(layout:rep(len), digests, 16 * first - 15)}, 1, len)
 end
 
+-- Bits go some 64 to a command, through one short table: growing a long one takes a sixth longer.
+local step, args = hashes > 0 and math.ceil(64 / hashes) or count, {}
+
 local function write(first, last)
   if hashes == 0 then
     local new = redis.call('BF.INSERT', bits, 'NOCREATE', 'ITEMS', split('c8xxxxxxxx', first, last))
@@ -151,12 +154,12 @@ local function write(first, last)
     end
     return
   end
-  local args, n, ARGV = {}, 0, ARGV
+  local n, ARGV = 0, ARGV
   for position = 6 + (first - 1) * hashes, 5 + last * hashes do
     args[n + 1], args[n + 2], args[n + 3], args[n + 4] = 'SET', 'u1', ARGV[position], '1'
     n = n + 4
   end
-  local were = redis.call('BITFIELD', bits, unpack(args))
+  local were = redis.call('BITFIELD', bits, unpack(args, 1, n))
   for at = first, last do
     codes[at] = '0'
     for position = (at - first) * hashes + 1, (at - first + 1) * hashes do
@@ -174,7 +177,7 @@ local function holds(at)
 end
 
 while #codes < count and added < room do
-  write(#codes + 1, math.min(count, #codes + room - added))
+  write(#codes + 1, math.min(count, #codes + step, #codes + room - added))
 end
 for at = #codes + 1, count do codes[at] = holds(at) and '0' or '2' end
 if added > 0 then redis.call('HINCRBY', state, 'keys', added) end
