@@ -57,10 +57,10 @@ impl Encoding for Bytes {
             let bytes = |lane: usize| value::bytes(keys[lane % keys.len()].as_key());
             let lanes = [bytes(0)?, bytes(1)?, bytes(2)?, bytes(3)?];
             let shared = lanes.iter().map(|key| key.len()).min().unwrap_or(0);
-            let (starts, mut states) = (lanes.map(|key| &key[..shared]), [FNV_BASIS; 4]);
-            for at in 0..shared {
-                states = std::array::from_fn(|lane| fnv(states[lane], starts[lane][at]));
-            }
+            let starts = lanes.map(|key| &key[..shared]);
+            let states = (0..shared).fold([FNV_BASIS; 4], |states, at| {
+                std::array::from_fn(|lane| fnv(states[lane], starts[lane][at]))
+            });
             hashes.extend((0..keys.len()).map(|lane| finish(states[lane], &lanes[lane][shared..])));
         }
         Ok(hashes)
