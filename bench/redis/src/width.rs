@@ -125,6 +125,7 @@ impl Case {
         let settings = Settings::new().kind(kind).rate(self.rate).keys(self.rule).replace(true);
         let filter = match (self.grows, kind) {
             (true, ShardKind::Bitmap) => return None,
+            (_, ShardKind::Bf) if self.rate < 1e-7 || self.rule == KeyRule::Mail => return None,
             (true, ShardKind::Bf) => {
                 let filter = client.create(name, settings.capacity(1000)).unwrap();
                 feed(&mut |keys| filter.insert_many(keys).unwrap());

@@ -60,7 +60,7 @@ impl Part {
         }
         let part = with(shards)?;
         if part.limit < part.capacity {
-            return Err(Error::setting("the rate", "looser for BF.* shards", format!("{rate:e}")));
+            return Err(too_strict(rate));
         }
         Ok(part)
     }
@@ -81,9 +81,13 @@ impl Part {
     /// eight tenths of the rate. One more is for colliding hashes, and one for double hashing.
     fn bf(shards: u32, keys: u64, rate: f64) -> Result<Self> {
         let (reserved, tenth) = (0.4 * rate, 0.1 * rate);
-        // Two keys share all their bits about once in m * m * k tries, which a small m makes often.
+        // Now and then a stranger's step is so short that its bits fall on a few places. Simulated,
+        // a full layer passes 4 to 5 in m * k for that, and all later layers as many together.
         let bits = bits_per_key(reserved);
-        let least = (1.0 / (tenth * bits * bits * bits * LN_2)).max(1000.0);
+        let least = (10.0 / (tenth * bits * bits * LN_2)).max(1000.0);
+        if layer_bytes(least as u64, reserved, 0) > USUAL_BYTES {
+            return Err(too_strict(rate));
+        }
         let capacity = fullest(keys, shards).max(least as u64);
         let (mut limit, mut bytes) = (0, 0.0);
         for layer in 0..32 {
@@ -118,6 +122,10 @@ impl Part {
     pub(super) fn shard_of(&self, hash: u64) -> usize {
         ((u64::from(hash as u32) * u64::from(self.shards)) >> 32) as usize
     }
+}
+
+fn too_strict(rate: f64) -> Error {
+    Error::setting("the rate", "looser for BF.* shards", format!("{rate:e}"))
 }
 
 /// The most keys that chance puts in one shard: six deviations above the mean, and a few more
@@ -190,8 +198,8 @@ mod tests {
 
     #[test]
     fn bf_shards_refuse_a_rate_that_double_hashing_cannot_keep() {
-        assert!(Part::plan(ShardKind::Bf, 1000, 1e-9, Count::AtLeast(1)).is_ok());
-        assert!(Part::plan(ShardKind::Bf, 1000, 1e-13, Count::AtLeast(1)).is_err());
+        assert!(Part::plan(ShardKind::Bf, 1000, 1e-7, Count::AtLeast(1)).is_ok());
+        assert!(Part::plan(ShardKind::Bf, 1000, 1e-8, Count::AtLeast(1)).is_err());
         assert!(Part::plan(ShardKind::Bitmap, 1000, 1e-13, Count::AtLeast(1)).is_ok());
     }
 }

@@ -14,7 +14,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 fn no_key_is_missed_while_slots_move_or_after_a_failover(kind: ShardKind) {
     let mut cluster = launcher(kind).cluster(3, 1);
     let client = connect(&cluster.url(), PATIENCE);
-    let settings = Settings::new().capacity(500_000).rate(1e-9).shards(6);
+    let settings = Settings::new().capacity(500_000).rate(1e-6).shards(6);
     let filter = client.create("f", settings).unwrap();
     let java = client.create_redisson("r", Codec::String, 500_000, 1e-9).unwrap();
     filter.allow_many(&["boss"]).unwrap();

@@ -38,8 +38,8 @@ fn every_answer_is_the_one_that_a_file_gives() {
         let (server, client) = start(kind);
         let other = connect(&server.url(), std::time::Duration::from_secs(60));
         for rule in [KeyRule::Exact, KeyRule::Text, KeyRule::Int, KeyRule::Mail] {
-            let mut file = Filter::builder().keys(rule).rate(1e-7).seed(7).build().unwrap();
-            let settings = Settings::new().keys(rule).rate(1e-7).seed(7).capacity(1000).shards(3);
+            let mut file = Filter::builder().keys(rule).rate(1e-4).seed(7).build().unwrap();
+            let settings = Settings::new().keys(rule).rate(1e-4).seed(7).capacity(1000).shards(3);
             let writer = client.create(rule.name(), settings).unwrap();
             let reader = other.open(rule.name()).unwrap();
             let (all, mut rng) = (vocabulary(rule), fastrand::Rng::with_seed(1));
@@ -92,6 +92,8 @@ fn every_answer_is_the_one_that_a_file_gives() {
             let allowed = reader.allowed().unwrap();
             assert_eq!(allowed.iter().map(Key::as_key).collect::<Vec<_>>(), file.allowed());
             let (ours, theirs) = (reader.stats().unwrap(), file.stats());
+            // Mail holds its groups at 1e-9, which only bitmaps keep.
+            let kind = if rule == KeyRule::Mail { ShardKind::Bitmap } else { kind };
             assert_eq!((ours.kind, ours.estimated_keys), (kind, theirs.estimated_keys), "{rule}");
             assert_eq!(
                 [ours.removed, ours.allowed],
@@ -159,7 +161,7 @@ fn bf_shards_grow_a_hundredfold_and_keep_their_rate() {
     assert!(filter.needs_rebuild().unwrap() && filter.stats().unwrap().bytes > 300_000);
     assert!(!filter.is_worth_copying(u64::MAX));
 
-    let strict = client.create("strict", Settings::new().capacity(100).rate(1e-13)).unwrap();
+    let strict = client.create("strict", Settings::new().capacity(100).rate(1e-9)).unwrap();
     assert_eq!(strict.stats().unwrap().kind, ShardKind::Bitmap);
 }
 
@@ -217,7 +219,7 @@ fn of_several_processes_exactly_one_is_told_that_a_key_is_new() {
         let (server, _) = start(kind);
         let dedupe = || {
             let client = connect(&server.url(), std::time::Duration::from_secs(60));
-            let settings = Settings::new().capacity(10_000).rate(1e-9).shards(4);
+            let settings = Settings::new().capacity(10_000).rate(1e-6).shards(4);
             let (filter, mut new) =
                 (client.open_or_create("f", settings).unwrap(), vec![false; 4000]);
             for (keys, new) in keys(0..4000).chunks(100).zip(new.chunks_mut(100)) {
