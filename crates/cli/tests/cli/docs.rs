@@ -1,31 +1,50 @@
 //! The commands in the docs print what the docs show.
 
-use std::path::Path;
+use test_servers::{Launcher, Page};
 
 use crate::support::Sandbox;
 
-/// Runs a page's `console` blocks in order, in one folder that has the samples.
-fn run_page(page: &str) {
-    let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let text = std::fs::read_to_string(top.join(page)).unwrap();
+/// Exit status 1 is an answer, and `cargo run` stands for the program that is built already.
+const PRELUDE: &str = r#"bloomline() { command bloomline "$@" || [ $? = 1 ]; }
+cargo() { [ "${*:1:5}" = "run --release -p bloomline-cli --" ] && bloomline "${@:6}"; }
+"#;
+
+/// Runs a script in a folder that has the samples, and returns what it printed.
+fn run(script: &str) -> String {
     let dir = Sandbox::new();
-    std::os::unix::fs::symlink(top.join("samples"), dir.path("samples")).unwrap();
-    let blocks = text.split("```console").skip(1).map(|rest| rest.split_once("\n```").unwrap().0);
-    let steps: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
-    assert!(!steps.is_empty(), "{page} shows no command");
-    for step in steps {
-        let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
-        let ran = dir.shell(command);
-        assert!(matches!(ran.code, Some(0 | 1)), "{page}: {command}: {}", ran.stderr);
-        assert_eq!(String::from_utf8_lossy(&ran.stdout).trim_end(), shown, "{page}: {command}");
-    }
+    let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples");
+    std::os::unix::fs::symlink(samples, dir.path("samples")).unwrap();
+    dir.shell(&format!("{PRELUDE}{script}")).ok()
+}
+
+fn readme() -> Page {
+    Page::read("../README.md", &["sh", "rust", "console", "console", "console"])
 }
 
 #[test]
 fn the_pages_show_real_output() {
-    for page in
-        ["README.md", "README.zh-CN.md", "docs/command-line.md", "docs/deleting.md", "docs/keys.md"]
-    {
-        run_page(page);
+    let server = Launcher::new().server();
+    server.call::<()>(&["ACL", "SETUSER", "app", "on", ">secret", "~*", "+@all"]);
+    let address = format!("127.0.0.1:{}", server.port());
+    for page in [
+        readme(),
+        Page::read("../README.zh-CN.md", &["sh", "console", "console"]),
+        Page::read("command-line.md", &["console"; 3]),
+        Page::read("deleting.md", &["console"; 4]),
+        Page::read("keys.md", &["console"; 3]),
+        Page::read("compact.md", &["console", "rust", "text", "text"]),
+        Page::read("other-systems.md", &["console", "rust"]),
+        Page::read("redis.md", &["console", "rust"]),
+    ] {
+        let (script, shown) = page.console();
+        let script = script.replace("localhost:6379", &address);
+        assert_eq!(script.matches("redis://").count(), script.matches(&address).count());
+        assert_eq!(run(&script), shown, "{script}");
     }
+}
+
+#[test]
+fn the_readmes_first_command_prints_each_page_once() {
+    let printed = run(readme().code("sh").lines().next().unwrap());
+    assert!(printed.lines().count() == 4 && readme().console().1.contains(&printed));
 }
