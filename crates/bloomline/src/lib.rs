@@ -77,9 +77,10 @@ pub use settings::{Growth, Layout};
 pub use shared::SharedFilter;
 pub use simd::instruction_set;
 
-/// The parts from which other systems' filters are made. A [`Filter`] needs none of them.
+/// The parts from which bindings and other systems' filters are made. A [`Filter`] needs none of them.
 pub mod engine {
     pub use crate::collect::Spool;
     pub use crate::layer::{classic, ribbon};
     pub use crate::memory::Memory;
+    pub use crate::shared::Journaled;
 }

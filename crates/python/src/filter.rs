@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bloomline::{Error, Filter, Growth, Layout, Merge};
+use bloomline::engine::Journaled;
+use bloomline::{Error, Filter, Growth, KeyRef, Layout, Merge};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
@@ -13,7 +14,7 @@ use crate::describe;
 use crate::error::{in_file, plain};
 use crate::key::{self, Owned};
 use crate::settings::{self, Settings};
-use crate::state::{self, Change, State};
+use crate::state::State;
 use crate::threads::Span::{self, Brief, Long};
 use crate::threads::{Shared, detach};
 
@@ -49,31 +50,34 @@ impl PyFilter {
             py,
             span,
             #[inline(always)]
-            |state| work(&state.filter),
+            |state| work(state),
         )
     }
 
-    fn change(&self, key: &Bound<'_, PyAny>, change: Change) -> PyResult<bool> {
+    #[inline(always)]
+    fn change(
+        &self,
+        key: &Bound<'_, PyAny>,
+        change: impl FnOnce(&mut Journaled, KeyRef<'_>) -> bloomline::Result<bool> + Send,
+    ) -> PyResult<bool> {
         let (py, key) = (key.py(), key::of(key)?);
-        self.0.write(py, Brief, |state| state.change(change, key)).map_err(plain)
+        let changed = self.0.write(
+            py,
+            Brief,
+            #[inline(always)]
+            move |state| change(state.journaled(), key),
+        );
+        changed.map_err(plain)
     }
 
     /// `cpython` makes this a method.
     #[inline(always)]
     pub(crate) fn add(&self, key: &Bound<'_, PyAny>) -> PyResult<bool> {
-        let (py, key) = (key.py(), key::of(key)?);
-        self.0
-            .write(
-                py,
-                Brief,
-                #[inline(always)]
-                move |state| state.change(state::insert, key),
-            )
-            .map_err(plain)
+        self.change(key, Journaled::insert)
     }
 
     fn insert(&self, py: Python<'_>, part: Part<'_>) -> PyResult<()> {
-        self.0.write(py, part.span(), |state| part.feed(state, plain))
+        self.0.write(py, part.span(), |state| part.feed(state.journaled(), plain))
     }
 
     // Merges copy one side first. Holding two locks, `a | b` and `b | a` could deadlock.
@@ -250,9 +254,7 @@ impl PyFilter {
     /// It can lose other keys if this one was not added as often. If in doubt, use remove.
     #[pyo3(signature = (key, /))]
     fn decrement(&self, key: &Bound<'_, PyAny>) -> PyResult<bool> {
-        // Not replayed after a rebuild: nothing tells whether its source had counted the key.
-        let (py, key) = (key.py(), key::of(key)?);
-        self.0.write(py, Brief, |state| state.filter.decrement(key)).map_err(plain)
+        self.change(key, Journaled::decrement)
     }
 
     /// Forgets every key and removal. The settings and the allow-list stay.

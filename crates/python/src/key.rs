@@ -57,7 +57,7 @@ fn integer(object: &Bound<'_, PyAny>) -> PyResult<KeyRef<'static>> {
     }
 }
 
-/// A key that outlives the call that brought it.
+/// A key copied out from under a filter's lock.
 pub(crate) enum Owned {
     Bytes(Box<[u8]>),
     Int(u64),
@@ -71,21 +71,14 @@ impl Owned {
         }
     }
 
-    pub(crate) fn get(&self) -> KeyRef<'_> {
-        match *self {
-            Self::Bytes(ref bytes) => KeyRef::Bytes(bytes),
-            Self::Int(int) => KeyRef::Int(int),
-        }
-    }
-
     /// A filter does not record types, so this is `str` where it can be, and a signed `int`.
     pub(crate) fn to_object(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        match self.get() {
-            KeyRef::Bytes(bytes) => match str::from_utf8(bytes) {
+        match self {
+            Self::Bytes(bytes) => match str::from_utf8(bytes) {
                 Ok(text) => text.into_py_any(py),
-                Err(_) => bytes.into_py_any(py),
+                Err(_) => bytes[..].into_py_any(py),
             },
-            KeyRef::Int(int) => int.cast_signed().into_py_any(py),
+            Self::Int(int) => int.cast_signed().into_py_any(py),
         }
     }
 }

@@ -7,8 +7,10 @@ use crate::key::OwnedKey;
 use crate::{Collector, Error, Filter, Hashed, Key, KeyRef, Result};
 
 /// A [`Filter`] that, during a rebuild, records its changes so that the new filter loses none.
+///
+/// It is for a caller with a lock of its own. [`SharedFilter`](crate::SharedFilter) has both.
 #[derive(Debug)]
-pub(crate) struct Journaled {
+pub struct Journaled {
     pub(super) filter: Filter,
     journal: Option<Journal>,
 }
@@ -27,16 +29,21 @@ enum Change {
 
 impl Journaled {
     /// Wraps a filter that is not being rebuilt.
-    pub(crate) fn new(filter: Filter) -> Self {
+    pub fn new(filter: Filter) -> Self {
         Self { filter, journal: None }
     }
 
     /// [`Filter::insert`].
     #[inline(always)]
-    pub(crate) fn insert(&mut self, key: KeyRef<'_>) -> Result<bool> {
+    pub fn insert(&mut self, key: KeyRef<'_>) -> Result<bool> {
         let new = self.filter.insert(key)?;
         self.record(Change::Insert, &[key]);
         Ok(new)
+    }
+
+    /// [`Filter::insert_each`].
+    pub fn insert_each<K: Key>(&mut self, keys: &[K], new: &mut [bool]) -> Result<()> {
+        self.insert_with(keys, |filter| filter.insert_each(keys, new))
     }
 
     /// [`Filter::insert_hashed`].
@@ -49,45 +56,55 @@ impl Journaled {
     }
 
     /// [`Filter::remove`].
-    pub(crate) fn remove(&mut self, key: KeyRef<'_>) -> bool {
+    pub fn remove(&mut self, key: KeyRef<'_>) -> bool {
         self.record(Change::Remove, &[key]);
         self.filter.remove(key)
     }
 
     /// [`Filter::allow`].
-    pub(crate) fn allow(&mut self, key: KeyRef<'_>) -> bool {
+    pub fn allow(&mut self, key: KeyRef<'_>) -> bool {
         self.record(Change::Allow, &[key]);
         self.filter.allow(key)
     }
 
     /// [`Filter::disallow`].
-    pub(crate) fn disallow(&mut self, key: KeyRef<'_>) -> bool {
+    pub fn disallow(&mut self, key: KeyRef<'_>) -> bool {
         self.record(Change::Disallow, &[key]);
         self.filter.disallow(key)
     }
 
     /// [`Filter::decrement`]. It is not recorded: a rebuild may already have left the key out, and
     /// decrementing it again would lose others.
-    pub(crate) fn decrement(&mut self, key: KeyRef<'_>) -> Result<bool> {
+    pub fn decrement(&mut self, key: KeyRef<'_>) -> Result<bool> {
         self.filter.decrement(key)
     }
 
     /// Whether changes are being recorded.
-    pub(crate) fn is_rebuilding(&self) -> bool {
+    pub(super) fn is_rebuilding(&self) -> bool {
         self.journal.is_some()
     }
 
-    /// [`Filter::rebuilder`]. Changes are recorded until [`end_rebuild`](Self::end_rebuild).
-    pub(crate) fn start_rebuild(&mut self) -> Collector {
+    /// The filter, for any change, unless a rebuild would undo that.
+    pub fn at_rest(&mut self) -> Option<&mut Filter> {
+        self.journal.is_none().then_some(&mut self.filter)
+    }
+
+    /// [`Filter::rebuilder`]. Changes are recorded until the rebuild is finished or cancelled.
+    pub fn start_rebuild(&mut self) -> Collector {
         self.journal = Some(Journal::default());
         self.filter.rebuilder()
     }
 
-    /// Stops recording. Given a rebuilt filter, it brings that up to date and puts it in the place
-    /// of the old one, which it returns. On an error the old one stays.
-    pub(crate) fn end_rebuild(&mut self, rebuilt: Option<Filter>) -> Result<Option<Filter>> {
-        let journal = self.journal.take().unwrap_or_default();
-        rebuilt.map(|rebuilt| Ok(self.filter.replace(journal.replay(rebuilt)?))).transpose()
+    /// Brings the rebuilt filter up to date, and puts it in the place of the old one, which it
+    /// returns. On an error the old one stays.
+    pub fn finish_rebuild(&mut self, rebuilt: Filter) -> Result<Filter> {
+        let journal = self.journal.take().ok_or(Error::Unsupported("the rebuild was cancelled"))?;
+        Ok(self.filter.replace(journal.replay(rebuilt)?))
+    }
+
+    /// Stops recording, and keeps the old filter.
+    pub fn cancel_rebuild(&mut self) {
+        self.journal = None;
     }
 
     /// The changes so far, for a caller that replays them without keeping writers waiting.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use crossbeam_utils::sync::ShardedLock;
 
 use self::access::Hint;
-use self::journal::Journaled;
+pub use self::journal::Journaled;
 use self::pending::Pending;
 use self::rebuild::Rebuilds;
 use crate::batch::{CHUNK, count};

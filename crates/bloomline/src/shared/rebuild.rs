@@ -145,11 +145,10 @@ impl SharedFilter {
             return Err(Error::Unsupported("a rebuild needs a source of keys"));
         };
         let collector = prepare(self.write(Journaled::start_rebuild));
-        match self.collect(source, collector) {
-            // The old filter is freed here, outside the lock.
-            Ok(rebuilt) => self.write(|filter| filter.end_rebuild(Some(rebuilt))).map(drop),
-            Err(error) => self.write(|filter| filter.end_rebuild(None)).and(Err(error)),
-        }
+        let rebuilt = self.collect(source, collector);
+        let rebuilt = rebuilt.inspect_err(|_| self.write(Journaled::cancel_rebuild))?;
+        // The old filter is freed here, outside the lock.
+        self.write(|filter| filter.finish_rebuild(rebuilt)).map(drop)
     }
 
     /// The new filter, with all but the last few changes.

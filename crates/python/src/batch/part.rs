@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bloomline::engine::Journaled;
 use bloomline::{Collector, Error, Filter, Key, View};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -25,6 +26,12 @@ impl Sink for &Filter {
     fn take<K: Key>(&mut self, keys: &[K], answers: &mut [bool]) -> bloomline::Result<()> {
         self.contains_many(keys, answers);
         Ok(())
+    }
+}
+
+impl Sink for &mut Journaled {
+    fn take<K: Key>(&mut self, keys: &[K], new: &mut [bool]) -> bloomline::Result<()> {
+        self.insert_each(keys, new)
     }
 }
 
