@@ -9,7 +9,7 @@ use bloomline::Filter;
 use harness::{header, keys, seconds};
 use rapidhash::fast::RapidHasher;
 
-use crate::cases::{Feature, Input, Length, WINDOW};
+use crate::cases::{Feature, Form, Input, WINDOW};
 
 /// What is timed. Lookups come first, since adds change the filter.
 const COLUMNS: [&str; 6] =
@@ -95,7 +95,7 @@ pub(crate) fn filled(feature: Feature, input: Input, members: &[&[u8]]) -> Filte
 
 /// The keys of one timed pass.
 pub(crate) fn pass_len(input: Input) -> u64 {
-    (input.keys / 5).min(if input.length == Length::TwoKilobytes { 10_000 } else { 300_000 })
+    (input.keys / 5).min(if input.form == Form::TwoKilobytes { 10_000 } else { 300_000 })
 }
 
 pub(crate) fn race(input: Input) {

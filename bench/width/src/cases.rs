@@ -7,10 +7,12 @@ use bloomline::{Builder, Filter, KeyRule, Layout};
 use harness::keys;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Length {
+pub(crate) enum Form {
     Usual,
     FourBytes,
     TwoKilobytes,
+    /// A capitalised name in Cyrillic before an address, or in a URL's path.
+    NotAscii,
 }
 
 #[derive(Clone, Copy)]
@@ -18,17 +20,18 @@ pub(crate) struct Input {
     pub(crate) name: &'static str,
     pub(crate) keys: u64,
     pub(crate) rate: f64,
-    pub(crate) length: Length,
+    pub(crate) form: Form,
 }
 
-const USUAL: Input = Input { name: "10M", keys: 10_000_000, rate: 0.01, length: Length::Usual };
+const USUAL: Input = Input { name: "10M", keys: 10_000_000, rate: 0.01, form: Form::Usual };
 
-pub(crate) const INPUTS: [Input; 7] = [
+pub(crate) const INPUTS: [Input; 8] = [
     Input { name: "1k", keys: 1000, ..USUAL },
     USUAL,
     Input { name: "100M", keys: 100_000_000, ..USUAL },
-    Input { name: "4B", keys: 1_000_000, length: Length::FourBytes, ..USUAL },
-    Input { name: "2KB", keys: 100_000, length: Length::TwoKilobytes, ..USUAL },
+    Input { name: "4B", keys: 1_000_000, form: Form::FourBytes, ..USUAL },
+    Input { name: "2KB", keys: 100_000, form: Form::TwoKilobytes, ..USUAL },
+    Input { name: "Cyrillic", keys: 1_000_000, form: Form::NotAscii, ..USUAL },
     Input { name: "10%", rate: 0.1, ..USUAL },
     Input { name: "1e-9", rate: 1e-9, ..USUAL },
 ];
@@ -49,14 +52,14 @@ pub(crate) const PLAIN: Feature = Feature::Layout(Layout::Blocked);
 pub(crate) const WINDOW: Duration = Duration::from_secs(3600);
 
 impl Input {
-    /// Layouts do not see a key's length, and rules do not see the rate.
+    /// Layouts do not see a key's form, and rules do not see the rate.
     pub(crate) fn features(self) -> Vec<Feature> {
         let layouts = Layout::ALL[1..].iter().map(|&layout| Feature::Layout(layout));
         let layers = layouts.chain([Feature::Grown, Feature::Window]);
-        let fits = |rule: &&KeyRule| self.length == Length::Usual || **rule != KeyRule::Int;
+        let fits = |rule: &&KeyRule| self.form == Form::Usual || **rule != KeyRule::Int;
         let rules = KeyRule::ALL[1..].iter().filter(fits).map(|&rule| Feature::Rule(rule));
         let mut features = vec![PLAIN];
-        features.extend(layers.filter(|_| self.length == Length::Usual));
+        features.extend(layers.filter(|_| self.form == Form::Usual));
         features.push(Feature::Exceptions);
         features.extend(rules.filter(|_| self.rate == USUAL.rate));
         features
@@ -76,19 +79,27 @@ impl Input {
         const SYMBOLS: &[u8; 38] = b"abcdefghijklmnopqrstuvwxyz0123456789-_";
         let symbols = [0, 1, 2, 3].map(|place| SYMBOLS[(number / 38u64.pow(place) % 38) as usize]);
         let filler = b"a-long-key".iter().cycle().take(2000);
-        match (self.length, rule) {
+        match (self.form, rule) {
             (_, KeyRule::Int) => write!(out, "{}", keys::integer(number) >> 20).unwrap(),
-            (Length::Usual, KeyRule::Url) => keys::url(number, out),
-            (Length::Usual, _) => keys::address(number, out),
+            (Form::Usual, KeyRule::Url) => keys::url(number, out),
+            (Form::Usual, _) => keys::address(number, out),
             // The shortest keys that these two rules take.
-            (Length::FourBytes, KeyRule::Url) => out.extend(b"http://a.b/".iter().chain(&symbols)),
-            (Length::FourBytes, KeyRule::Mail) => out.extend(symbols.iter().chain(b"@a.b")),
-            (Length::FourBytes, _) => out.extend(symbols),
-            (Length::TwoKilobytes, KeyRule::Url) => {
+            (Form::FourBytes, KeyRule::Url) => out.extend(b"http://a.b/".iter().chain(&symbols)),
+            (Form::FourBytes, KeyRule::Mail) => out.extend(symbols.iter().chain(b"@a.b")),
+            (Form::FourBytes, _) => out.extend(symbols),
+            (Form::NotAscii, KeyRule::Url) => {
+                keys::url(number, out);
+                out.extend("/Москва".bytes());
+            }
+            (Form::NotAscii, _) => {
+                out.extend("Иван.Петров.".bytes());
+                keys::address(number, out);
+            }
+            (Form::TwoKilobytes, KeyRule::Url) => {
                 keys::url(number, out);
                 out.extend(filler);
             }
-            (Length::TwoKilobytes, _) => {
+            (Form::TwoKilobytes, _) => {
                 out.extend(filler);
                 keys::address(number, out);
             }

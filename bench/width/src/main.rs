@@ -1,5 +1,5 @@
 //! Every feature, on inputs that nothing was tuned to:
-//! bench/run width [calls|whole|commands]... [1k|10M|100M|4B|2KB|10%|1e-9]...
+//! bench/run width [calls|whole|commands]... [1k|10M|100M|4B|2KB|Cyrillic|10%|1e-9]...
 
 mod calls;
 mod cases;
@@ -8,13 +8,16 @@ mod whole;
 
 use crate::cases::{INPUTS, Input};
 
+/// A name, a race, and the inputs that it takes unless some are named.
+type Part<'a> = (&'a str, fn(Input), &'a [&'a str]);
+
 fn main() {
     println!("Instruction set: {}", bloomline::instruction_set());
-    let parts: [(&str, fn(Input), &[&str]); 3] = [
+    let parts: [Part<'_>; 3] = [
         ("calls", calls::race, &INPUTS.map(|input| input.name)),
         ("whole", whole::race, &["1k", "100M"]),
         // The scale race has the command line at 100M keys.
-        ("commands", commands::race, &["1k", "10M", "4B", "2KB", "10%", "1e-9"]),
+        ("commands", commands::race, &["1k", "10M", "4B", "2KB", "Cyrillic", "10%", "1e-9"]),
     ];
     let named: Vec<String> = std::env::args().skip(1).collect();
     let is_named = |name: &str| named.iter().any(|named| named == name);

@@ -1,12 +1,13 @@
 //! The `text` and `word` rules.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use fearless_simd::{prelude::*, u8x16};
 use icu_casemap::CaseMapper;
 use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
-use icu_properties::CodePointSetData;
 use icu_properties::props::{ChangesWhenNfkcCasefolded, DefaultIgnorableCodePoint};
+use icu_properties::{CodePointSetData, CodePointSetDataBorrowed};
 
 use super::Reason;
 use super::scan::{WIDTH, masks, with_baseline, within};
@@ -81,15 +82,51 @@ fn lower_run<S: Simd>(simd: S, ascii: &[u8], lower: &mut [u8]) {
     within(run, b'A', b'Z').select(run | 0x20, run).store_slice(lower);
 }
 
-/// [`in_full`], spared where lowering ASCII capitals is all that it would do.
+/// [`in_full`], spared where folding each letter alone is all that it would do.
 pub(super) fn fold(text: &str) -> Cow<'_, str> {
-    let has_capitals = text.bytes().any(|byte| byte.is_ascii_uppercase());
-    let lower = if has_capitals { text.to_ascii_lowercase().into() } else { Cow::from(text) };
-    let changes = CodePointSetData::new::<ChangesWhenNfkcCasefolded>();
-    let is_folded = lower.is_ascii()
-        || lower.chars().all(|c| c.is_ascii() || !changes.contains(c))
-            && ComposingNormalizer::new_nfkc().is_normalized(&lower);
-    if is_folded { lower } else { in_full(text).into() }
+    let folded = match text.find(|c| !is_stable(c)) {
+        None => Some(Cow::from(text)),
+        Some(first) => by_letter(text, first).map(Cow::from),
+    };
+    let is_composed = |text: &Cow<'_, str>| {
+        text.is_ascii() || ComposingNormalizer::new_nfkc().is_normalized(text)
+    };
+    folded.filter(is_composed).unwrap_or_else(|| in_full(text).into())
+}
+
+/// Folds the letters from `first` on, unless one of them needs more than that.
+fn by_letter(text: &str, first: usize) -> Option<String> {
+    let mut folded = String::with_capacity(text.len());
+    folded.push_str(&text[..first]);
+    for c in text[first..].chars() {
+        match c {
+            _ if is_stable(c) => folded.push(c),
+            'A'..='Z' => folded.push(c.to_ascii_lowercase()),
+            'ß' => folded.push_str("ss"),
+            // This mark folds to a letter, so the marks around it must be put in order first.
+            '\u{345}' => return None,
+            _ => folded.push(Some(CaseMapper::new().simple_fold(c)).filter(|&c| is_stable(c))?),
+        }
+    }
+    Some(folded)
+}
+
+/// Whether a character is its own normal form. The library searches a list for that, which takes
+/// several times as long as the rest of the rule, so the first plane is kept as a bitmap.
+#[inline]
+fn is_stable(c: char) -> bool {
+    const CHANGES: CodePointSetDataBorrowed<'_> =
+        CodePointSetData::new::<ChangesWhenNfkcCasefolded>();
+    static FIRST_PLANE: LazyLock<[u64; 1024]> = LazyLock::new(|| {
+        let mut words = [0; 1024];
+        let changing = CHANGES.iter_ranges().flatten().take_while(|&c| c <= 0xffff);
+        changing.for_each(|c| words[c as usize / 64] |= 1 << (c % 64));
+        words
+    });
+    match FIRST_PLANE.get(c as usize / 64) {
+        Some(word) => word >> (c as u32 % 64) & 1 == 0,
+        None => !CHANGES.contains(c),
+    }
 }
 
 /// Unicode's compatibility caseless match, composed, without the default-ignorable characters.
@@ -112,10 +149,13 @@ mod tests {
     #[test]
     fn the_fast_paths_agree_with_the_libraries_and_a_normal_form_stays() {
         let parts = "a|plain words|Z|@|[| |\t|\x0b|\0|é|É|’|ß|ŉ|\u{301}|\u{323}|\u{345}|ǰ|Σ|ς|™|´|\
-                     \u{a0}|\u{ad}|\u{feff}|\u{34f}|İ|\u{1100}|\u{1161}|가|ᾳ";
+                     \u{a0}|\u{ad}|\u{feff}|\u{34f}|İ|\u{1100}|\u{1161}|가|ᾳ|ᾼ|\u{31b}|Я|Й|я|Ϊ|ẞ|J|\u{30c}|K";
         let characters = ('\0'..'\u{20000}').chain('\u{e0000}'..'\u{e0200}').map(String::from);
+        let marked =
+            ('A'..'\u{2200}').flat_map(|c| ['\u{301}', '\u{31b}'].map(|mark| format!("{c}{mark}")));
+        let keys = jumbles(parts, 24).take(30_000).chain(jumbles(parts, 4).take(30_000));
         let (mut first, mut second) = (Vec::new(), Vec::new());
-        for key in jumbles(parts, 24).take(30_000).chain(characters) {
+        for key in keys.chain(characters).chain(marked) {
             let expected = in_full(key.trim());
             let normal = text(key.as_bytes(), &mut first).unwrap();
             assert_eq!(normal, expected.trim().as_bytes(), "{key:?}");
