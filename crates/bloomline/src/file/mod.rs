@@ -88,6 +88,15 @@ impl Filter {
         Ok(result)
     }
 
+    /// Puts a rebuilt or merged filter in this one's place, and returns the old one.
+    ///
+    /// Unlike an assignment, it keeps this one's record of the files that it has loaded and saved,
+    /// from which [`save`](Self::save) tells another writer's changes from its own.
+    pub fn replace(&mut self, mut successor: Self) -> Self {
+        std::mem::swap(&mut self.origins, &mut successor.origins);
+        std::mem::replace(self, successor)
+    }
+
     /// The length of the file that [`save`](Self::save) would write.
     pub fn len_bytes(&self) -> u64 {
         Encoded::of(self).len_bytes() as u64

@@ -1,6 +1,6 @@
 //! A filter that goes on changing while its replacement is built.
 
-use std::mem::{replace, take};
+use std::mem::take;
 use std::ops::Deref;
 
 use crate::key::OwnedKey;
@@ -157,16 +157,5 @@ impl Journal {
             };
         }
         Ok(filter)
-    }
-}
-
-impl Filter {
-    /// Puts a rebuilt or merged filter in this one's place, and returns the old one.
-    ///
-    /// Unlike an assignment, it keeps this one's record of the files that it has loaded and saved,
-    /// from which [`save`](Self::save) tells another writer's changes from its own.
-    pub fn replace(&mut self, mut successor: Self) -> Self {
-        std::mem::swap(&mut self.origins, &mut successor.origins);
-        replace(self, successor)
     }
 }
