@@ -26,7 +26,7 @@ use crate::{Error, Filter, KeyRule, Layout, Result};
 const RULE_CODES: &[KeyRule] =
     &[KeyRule::Exact, KeyRule::Text, KeyRule::Int, KeyRule::Url, KeyRule::Mail, KeyRule::Word];
 const LAYOUT_CODES: &[Layout] =
-    &[Layout::Blocked, Layout::Classic, Layout::Counting, Layout::Compact];
+    &[Layout::Blocked, Layout::Classic, Layout::Compact, Layout::Counting];
 
 /// The seal that each file had when a filter was last loaded from it or saved to it.
 ///

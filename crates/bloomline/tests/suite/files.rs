@@ -29,7 +29,8 @@ fn sample(layout: Layout) -> Filter {
 fn golden_files_are_read_and_written_byte_for_byte() {
     for &layout in Layout::ALL {
         let path = format!("{}/tests/golden/v1-{layout}.bloom", env!("CARGO_MANIFEST_DIR"));
-        if std::env::var_os("BLESS").is_some() {
+        // A golden file is made once, for a new layout or version, and never replaced.
+        if std::env::var_os("BLESS").is_some() && !fs::exists(&path).unwrap() {
             sample(layout).save(&path).unwrap();
         }
         let golden = Filter::open(&path).unwrap();
