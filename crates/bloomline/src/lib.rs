@@ -47,7 +47,7 @@ compile_error!("bloomline maps its little-endian files into memory, so it needs 
 mod batch;
 mod builder;
 mod collect;
-mod entries;
+pub mod engine;
 mod error;
 mod exceptions;
 mod file;
@@ -76,11 +76,3 @@ pub use rule::KeyRule;
 pub use settings::{Growth, Layout};
 pub use shared::SharedFilter;
 pub use simd::instruction_set;
-
-/// The parts from which bindings and other systems' filters are made. A [`Filter`] needs none of them.
-pub mod engine {
-    pub use crate::collect::Spool;
-    pub use crate::layer::{classic, ribbon};
-    pub use crate::memory::Memory;
-    pub use crate::shared::Journaled;
-}

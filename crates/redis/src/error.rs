@@ -55,7 +55,7 @@ pub enum Error {
     Missing,
 
     /// The filter's first build is still running, or has died.
-    #[error("the filter's first build has not finished")]
+    #[error("the filter's first build has not finished; if it was killed, build it again")]
     Unfinished,
 
     /// The name is taken.

@@ -19,8 +19,10 @@ pub(super) struct Store {
 }
 
 impl Store {
+    /// If that much memory is refused, everything goes to disk.
     pub(super) fn new(memory_bytes: u64) -> Result<Self> {
-        Ok(Self { memory: Memory::zeroed(memory_bytes)?, file: None, len: 0 })
+        let memory = Memory::zeroed(memory_bytes).or_else(|_| Memory::zeroed(0))?;
+        Ok(Self { memory, file: None, len: 0 })
     }
 
     pub(super) fn len(&self) -> u64 {

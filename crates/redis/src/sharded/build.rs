@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bloomline::engine::Spool;
+use bloomline::engine::{Spool, entries};
 use bloomline::{Hasher, Key};
 use bloomline_compat::Bitmap;
 
@@ -13,6 +13,7 @@ use super::manifest::{Design, Manifest};
 use super::plan::{Count, Part};
 use super::settings::{Settings, ShardKind};
 use super::shard::Shard;
+use super::stats::hidden;
 use super::swap::{Mode, POLL, Swap, oust_if_dead};
 use super::{Sharded, WINDOW, carry};
 use crate::client::{Request, on};
@@ -122,7 +123,7 @@ impl Sharded {
 
 impl Build {
     fn new(swap: Swap, settings: Settings, count: Count) -> Result<Self> {
-        let list = List::new(Hasher::checked(settings.rule, settings.seed)?);
+        let list = List::new(entries::hasher(settings.rule, settings.seed)?);
         let kind = settings.kind.unwrap_or(ShardKind::Bitmap);
         Ok(Self { swap, heartbeat: Heartbeat::default(), settings, kind, count, list, live: 0 })
     }
@@ -142,8 +143,14 @@ impl Build {
         self.swap.begin().await?;
         self.heartbeat = Heartbeat::start(&self.swap)?;
         let Some(old) = old else { return Ok(()) };
-        let counts = old.counts().await?;
-        self.live = counts.iter().map(|counts| counts.keys.saturating_sub(counts.removed)).sum();
+        for (shard, counts) in old.shards.iter().zip(old.counts().await?) {
+            // A rebuild must be able to restore bits that the server has lost.
+            let hidden = match hidden(shard).await {
+                Err(Error::Lost { .. }) => counts.removed,
+                hidden => hidden?,
+            };
+            self.live += counts.keys.saturating_sub(hidden);
+        }
         self.list.removed = old.removed().await?.into_iter().map(|(digest, _)| digest).collect();
         Ok(())
     }
@@ -227,7 +234,7 @@ impl Build {
         let guess = GUESSED_CAPACITY.max(2 * self.list.spools[0].distinct());
         let capacity = fit(self.settings.capacity.unwrap_or(guess), &self.list.spools[0]);
         let (rate, kind) = (self.settings.rate, self.kind);
-        let shares = self.list.hasher.shares(capacity, rate)?;
+        let shares = entries::shares(self.list.hasher, capacity, rate)?;
         let mut parts = vec![Part::plan(kind, capacity, shares[0].1, self.count)?];
         if let Some(&(groups, rate)) = shares.get(1) {
             parts.push(Part::plan(

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use bloomline::Key;
+use bloomline::engine::entries;
 
 use super::entry::{Digest, class_of, spell};
 use super::generation::{Generation, Share, in_parallel};
@@ -71,7 +72,7 @@ impl Sharded {
     pub async fn dedupe<K: Key>(&self, keys: &[K], new: &mut [bool]) -> Result<()> {
         new.fill(false);
         let mut entries = Entries::default();
-        self.hasher().entries_leniently(keys, |digest, level| entries.push(digest, level));
+        entries::own_leniently(self.hasher(), keys, |digest, level| entries.push(digest, level));
         self.change(Action::AddOnce, &entries, new).await
     }
 
@@ -86,7 +87,7 @@ impl Sharded {
     pub async fn allow_many<K: Key>(&self, keys: &[K]) -> Result<()> {
         let (mut entries, hasher) = (self.entries(keys)?, self.hasher());
         for key in keys {
-            entries.spellings.push(hasher.spell(key, spell)?);
+            entries.spellings.push(entries::spell(hasher, key, spell)?);
         }
         self.change_all(Action::Allow, entries).await
     }
@@ -98,7 +99,7 @@ impl Sharded {
 
     fn entries<K: Key>(&self, keys: &[K]) -> Result<Entries> {
         let mut entries = Entries::default();
-        self.hasher().entries(keys, |digest, level| entries.push(digest, level))?;
+        entries::own(self.hasher(), keys, |digest, level| entries.push(digest, level))?;
         Ok(entries)
     }
 

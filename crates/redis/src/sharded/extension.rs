@@ -42,6 +42,16 @@ impl Extension {
     /// Adds the keys. After an error some may have been added, and all can be sent again.
     pub async fn finish(self) -> Result<()> {
         let (filter, list) = (&self.filter, &Arc::new(self.list));
+        let add = |digests, classes| {
+            let entries =
+                Entries { digests, classes, levels: list.levels.clone(), spellings: vec![] };
+            filter.change_all(Action::Add, entries)
+        };
+        // Bits alone undo no removal. This comes first, so that one made meanwhile stays.
+        let removed = filter.read_whole(|view| removed_among(view, list)).await?;
+        let (digests, classes) = removed.into_iter().unzip();
+        add(digests, classes).await?;
+
         let keys = list.spools.iter().map(|spool| spool.distinct()).sum();
         let mut merge = Merge::Overtaken;
         for _ in 0..TRIES {
@@ -49,21 +59,13 @@ impl Extension {
                 merge = filter.read_whole(|view| filter.merge(view, list)).await?;
             }
         }
-        let add = |digests, classes| {
-            let entries =
-                Entries { digests, classes, levels: list.levels.clone(), spellings: vec![] };
-            filter.change_all(Action::Add, entries)
-        };
         for (class, spool) in list.spools.iter().enumerate().filter(|_| merge != Merge::Done) {
             for hashes in spool.runs(WINDOW) {
                 let hashes = hashes?;
                 add(bare_digests(&hashes), vec![class; hashes.len()]).await?;
             }
         }
-        // Bits alone undo no removal.
-        let removed = filter.read_whole(|view| removed_among(view, list)).await?;
-        let (digests, classes) = removed.into_iter().unzip();
-        add(digests, classes).await
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! One set of shards, and the routing of entries to them.
 
+use bloomline::engine::entries;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::entry::{Digest, class_of};
@@ -78,7 +79,7 @@ impl Generation {
         levels: &[u16],
     ) -> Vec<Share> {
         let mut shares = self.shares();
-        self.design.hasher.matches(keys, levels, |at, digest, level| {
+        entries::matches(self.design.hasher, keys, levels, |at, digest, level| {
             self.route(&mut shares, at, digest, class_of(level));
         });
         shares

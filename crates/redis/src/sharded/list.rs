@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use bloomline::engine::Spool;
+use bloomline::engine::{Spool, entries};
 use bloomline::{Hasher, Key};
 use bloomline_compat::Bitmap;
 
@@ -44,7 +44,7 @@ impl List {
     /// Takes a batch of keys, up to the first that does not fit the rule.
     pub(super) fn insert_many<K: Key>(&mut self, keys: &[K]) -> Result<()> {
         let mut classes = [Vec::with_capacity(keys.len()), Vec::new()];
-        let taken = self.hasher.entries(keys, |digest, level| {
+        let taken = entries::own(self.hasher, keys, |digest, level| {
             self.levels.extend(level);
             if !self.removed.is_empty() && self.removed.contains(&digest) {
                 self.listed.insert(digest);

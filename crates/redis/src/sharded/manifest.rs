@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
+use bloomline::engine::entries;
 use bloomline::{Hasher, KeyRule};
 
 use super::plan::{MAX_BYTES, Part, Shape, Store};
@@ -133,7 +134,7 @@ impl Manifest {
         let prefixes = &PARTS[..if rule == KeyRule::Mail { 2 } else { 1 }];
         Ok(Design {
             id,
-            hasher: Hasher::checked(rule, self.get("seed", |_| true)?)?,
+            hasher: entries::hasher(rule, self.get("seed", |_| true)?)?,
             capacity: self.get("capacity", |_| true)?,
             rate: self.get("rate", |_| true)?,
             kind,

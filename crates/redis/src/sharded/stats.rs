@@ -9,8 +9,10 @@ use super::shard::{Counts, Shard};
 use super::{Sharded, View};
 use crate::Result;
 
-/// A tenth of what a shard takes. A rebuild copies them while writers wait.
-const MAX_RECENT_REMOVALS: u64 = 100_000;
+/// The removals that a shard takes, as in `write.lua`.
+const MAX_REMOVALS: u64 = 1_000_000;
+/// A rebuild copies them while writers wait.
+const MAX_RECENT_REMOVALS: u64 = MAX_REMOVALS / 10;
 
 /// A [`Sharded`] filter's present state.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +49,8 @@ impl Sharded {
     }
 
     /// Whether removals since the last rebuild are above a tenth of the keys or 100,000 in one
-    /// shard, or a `BF.*` shard has grown to four layers. Answers stay right without a rebuild.
+    /// shard, a shard can take no more, or a `BF.*` shard has grown to four layers. Answers stay
+    /// right without a rebuild.
     pub async fn needs_rebuild(&self) -> Result<bool> {
         self.read_whole(
             |view| async move { Ok(needs_rebuild(&view, &view.generation.counts().await?)) },
@@ -77,11 +80,12 @@ fn needs_rebuild(view: &View, counts: &[Counts]) -> bool {
     let has_grown = |(shard, counts): (&Shard, &Counts)| counts.keys / 7 > shard.part.capacity;
     10 * sum(|counts| counts.recent) > sum(|counts| counts.keys)
         || counts.iter().any(|counts| counts.recent > MAX_RECENT_REMOVALS)
+        || counts.iter().any(|counts| counts.removed >= MAX_REMOVALS)
         || view.generation.shards.iter().zip(counts).any(has_grown)
 }
 
 /// The removed entries that the bits hold.
-async fn hidden(shard: &Shard) -> Result<u64> {
+pub(super) async fn hidden(shard: &Shard) -> Result<u64> {
     let removed = shard.removed().await?;
     Ok(shard.holds(&removed).await?.into_iter().map(u64::from).sum())
 }

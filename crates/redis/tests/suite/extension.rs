@@ -68,6 +68,14 @@ fn what_others_add_meanwhile_is_kept_and_counted_once() {
 }
 
 #[test]
+fn a_removal_made_meanwhile_stays() {
+    let (server, client) = plain();
+    let filter = create(&client);
+    extend_despite(&server, |_| filter.remove_many(&["key-1"]).unwrap()).unwrap();
+    assert_eq!(filter.contains_many(&keys(0..3)).unwrap(), [true, false, true]);
+}
+
+#[test]
 fn a_merge_never_overfills_a_shard_that_others_fill_meanwhile() {
     let (server, client) = plain();
     let filter = create(&client);

@@ -143,6 +143,8 @@ fn a_short_list_is_refused_and_a_full_one_restores_lost_bits() {
         let filter = client.create("f", settings()).unwrap();
         filter.insert_many(&keys(0..1000)).unwrap();
         filter.allow_many(&["key-0"]).unwrap();
+        // Removed strangers make the filter no smaller.
+        filter.remove_many(&keys(5000..6000)).unwrap();
         assert_fails(rebuild(&filter, &keys(0..400)), "under half");
         assert_holds(&filter, &keys(1..1000));
 

@@ -1,0 +1,9 @@
+//! The parts from which bindings and other systems' filters are made. A [`Filter`](crate::Filter)
+//! needs none of them.
+
+pub mod entries;
+
+pub use crate::collect::Spool;
+pub use crate::layer::{classic, ribbon};
+pub use crate::memory::Memory;
+pub use crate::shared::Journaled;
