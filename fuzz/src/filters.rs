@@ -57,7 +57,11 @@ pub(crate) fn file(input: &[u8]) {
     let mut file = File::options().write(true).open(&*PATH).unwrap();
     file.write_all(&bytes).and_then(|()| file.set_len(bytes.len() as u64)).unwrap();
     let view = View::open(&*PATH).expect("what loads can be viewed");
-    KEYS[..4].iter().for_each(|key| _ = view.contains(key).unwrap());
+    // It may find more: only checksums show that the removed keys are still in order.
+    for key in &KEYS[..4] {
+        let is_found = view.contains(key).unwrap();
+        assert!(is_found || !filter.contains(key) || filter.window().is_some());
+    }
     let mut answers = vec![false; KEYS.len()];
     filter.contains_many(&KEYS, &mut answers);
     assert!(filter.window().is_some() || KEYS.iter().map(|key| filter.contains(key)).eq(answers));

@@ -11,11 +11,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// The system's allocator gives each batch's memory back to the kernel, and faults it in again.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
+    // glibc keeps twice as much as the largest block freed so far: see mallopt(3). Without this it
+    // gives each batch's memory back to the kernel, and faults it in again.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
     match commands::Cli::parse().run() {
         Ok(code) => code,
         // Whoever reads the output has all that they want, as with `| head`.

@@ -104,7 +104,7 @@ impl<F: file::Format> Backend for Foreign<F> {
         finish(file, &filter, self.has_gzip_name())
     }
 
-    fn add(&self, entries: Entries, _: Volume) -> Result<()> {
+    fn add(&self, entries: Entries) -> Result<()> {
         let file = Locked::new(&self.path)?;
         let (filter, is_gzip) = self.open(&self.path)?;
         finish(file, &self.insert(filter, entries)?, is_gzip)

@@ -43,7 +43,7 @@ pub(crate) struct Kind {
 pub(crate) struct KnownRate {
     /// With --format guava, the rate that the filter was made for. The default is the strictest
     /// that fits the file
-    #[arg(id = "rate", short = 'p', long, value_parser = crate::values::rate, allow_negative_numbers = true)]
+    #[arg(short = 'p', long, value_parser = crate::values::rate, allow_negative_numbers = true)]
     rate: Option<f64>,
 }
 

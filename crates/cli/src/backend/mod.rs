@@ -31,7 +31,7 @@ pub(crate) trait Backend {
     /// Makes the filter. It replaces an existing one only if `force`d.
     fn build(&self, recipe: Recipe, entries: Entries, force: bool) -> Result<()>;
 
-    fn add(&self, entries: Entries, volume: Volume) -> Result<()>;
+    fn add(&self, entries: Entries) -> Result<()>;
 
     /// Opens the filter for questions.
     fn lookup(&self, volume: Volume) -> Result<Lookup>;

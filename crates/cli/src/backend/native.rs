@@ -24,7 +24,7 @@ impl Backend for Native {
         file.finish(&filter)
     }
 
-    fn add(&self, entries: Entries, _: Volume) -> Result<()> {
+    fn add(&self, entries: Entries) -> Result<()> {
         let file = Locked::new(&self.0)?;
         let filter = file.open()?;
         let hasher = filter.hasher();

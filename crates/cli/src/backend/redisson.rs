@@ -59,9 +59,9 @@ impl Backend for Redisson {
         self.finish(build, entries)
     }
 
-    fn add(&self, entries: Entries, volume: Volume) -> Result<()> {
+    fn add(&self, entries: Entries) -> Result<()> {
         let (filter, name) = (self.open()?, self.place.name.clone());
-        if filter.is_worth_copying(volume.keys_at_rest()) {
+        if filter.is_worth_copying(entries.lists.volume()?.keys_at_rest()) {
             return self.finish(name.blame(filter.extend())?, entries);
         }
         let added = entries.read(self.rule(), filter, move |batch, turn| {

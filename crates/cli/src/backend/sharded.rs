@@ -95,9 +95,9 @@ impl Backend for Sharded {
         self.finish(self.0.with(|client, name| client.build(name, settings))?, entries)
     }
 
-    fn add(&self, entries: Entries, volume: Volume) -> Result<()> {
+    fn add(&self, entries: Entries) -> Result<()> {
         let (filter, name) = (self.open()?, self.0.name.clone());
-        if !filter.is_worth_copying(volume.keys_at_rest()) {
+        if !filter.is_worth_copying(entries.lists.volume()?.keys_at_rest()) {
             return self.change(filter, entries, |filter, keys| filter.insert_many(keys));
         }
         let (rule, list) = (filter.hasher().rule(), name.blame(filter.extend())?);

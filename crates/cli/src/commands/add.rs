@@ -27,7 +27,6 @@ pub(crate) struct Add {
 
 impl Add {
     pub(super) fn run(self) -> Result<()> {
-        let volume = self.entries.lists.volume()?;
-        self.kind.with(self.rate).backend(&self.filter)?.add(self.entries, volume)
+        self.kind.with(self.rate).backend(&self.filter)?.add(self.entries)
     }
 }

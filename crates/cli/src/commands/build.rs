@@ -30,6 +30,9 @@ pub(crate) struct Build {
     options: Options,
 
     /// How the bits are arranged [default: blocked]
+    ///
+    /// blocked is the fastest. classic is the smallest that takes adds. compact is the smallest, for
+    /// a list that is known up front. counting can decrement, in five times the memory.
     #[arg(long, value_parser = values::one_of(Layout::ALL, Layout::name))]
     layout: Option<Layout>,
 
@@ -58,6 +61,8 @@ impl Build {
         let Self { filter, entries, options, layout, fixed, seed, shards, force, kind } = self;
         let default_rate = if options.rule == Some(KeyRule::Word) { 1e-6 } else { 0.01 };
         let recipe = Recipe { layout, fixed, seed, shards, ..options.recipe(default_rate) };
+        // On a server, a forced build takes the name at once. A mistyped list must fail first.
+        entries.lists.volume()?;
         kind.backend(&filter)?.build(recipe, entries, force)
     }
 }

@@ -22,21 +22,16 @@ impl ManPage {
         let (mut page, top) = (Vec::new(), Man::new(cli.clone()));
         top.render_title(&mut page)?;
         top.render_name_section(&mut page)?;
-        top.render_synopsis_section(&mut page)?;
         describe(&cli, "DESCRIPTION", &[Man::render_description_section], &mut page)?;
         for command in cli.get_subcommands() {
-            let sections = [
-                Man::render_synopsis_section,
-                Man::render_description_section,
-                Man::render_options_section,
-            ];
+            let sections = [Man::render_description_section, Man::render_options_section];
             describe(command, &command.get_name().to_uppercase(), &sections, &mut page)?;
         }
         output::write(&page)
     }
 }
 
-/// Adds the sections and the examples under one heading, in place of their own.
+/// Adds the usage, the sections and the examples under one heading, in place of their own.
 fn describe(
     command: &Command,
     title: &str,
@@ -47,7 +42,8 @@ fn describe(
     sections.iter().try_for_each(|render| render(&man, &mut body))?;
     body.extend(b".nf\n");
     man.render_extra_section(&mut body)?;
-    page.extend(format!(".SH {title}\n").bytes());
+    let usage = command.clone().render_usage().to_string().replace('-', "\\-");
+    page.extend(format!(".SH {title}\n.B {}\n", usage.trim_start_matches("Usage: ")).bytes());
     for line in body.split_inclusive(|&byte| byte == b'\n') {
         page.extend(if line.starts_with(b".SH") { b".PP\n" } else { line });
     }

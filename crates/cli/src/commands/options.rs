@@ -18,6 +18,11 @@ pub(super) struct Options {
     pub(super) rate: Option<f64>,
 
     /// What makes two keys the same [default: exact]
+    ///
+    /// exact compares bytes. text ignores case, width and outer spaces; word also takes curly
+    /// apostrophes for plain ones. int reads decimal numbers. url normalises as a browser does, and
+    /// drops the fragment. mail takes addresses, domains, IP addresses and ranges, and finds a
+    /// sender under a listed domain or range.
     #[arg(long = "keys", value_name = "RULE", value_parser = values::one_of(KeyRule::ALL, KeyRule::name))]
     pub(super) rule: Option<KeyRule>,
 

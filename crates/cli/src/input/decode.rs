@@ -7,14 +7,14 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub(super) type Reader = Box<dyn Read + Send>;
 
-/// The longest magic below.
-const MAGIC_BYTES: usize = bloomline::MAGIC.len();
+/// The longest magic that [`decode`] looks for.
+const MAGIC_BYTES: usize = 4;
 
 // `niffler` would do this, but it takes any text that starts with "BZ" for bzip2, does not know
 // the frame that `pzstd` starts with, and waits for five bytes that a live pipe may never send.
 pub(super) fn decode(mut raw: Reader) -> Result<Reader> {
     let (mut start, mut buffer) = (Vec::new(), [0; 64]);
-    // No magic has a line feed before its end.
+    // No such magic has a line feed.
     while start.len() < MAGIC_BYTES && !start.contains(&b'\n') {
         match read(&mut raw, &mut buffer)? {
             0 => break,
@@ -27,13 +27,7 @@ pub(super) fn decode(mut raw: Reader) -> Result<Reader> {
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             Box::new(zstd::Decoder::new(whole)?)
         }
-        [b'B', b'Z', b'h', b'1'..=b'9', b'1' | 0x17, ..]
-        | [0xfd, b'7', b'z', b'X', b'Z', ..]
-        | [b'P', b'K', 3, 4, ..] => {
-            bail!("only gzip and zstd are read; pipe it through bzcat, xzcat or unzip -p")
-        }
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => bail!("it is UTF-32; save it as UTF-8"),
-        _ if start.starts_with(&bloomline::MAGIC) => bail!("it is a filter, not a list of keys"),
         [0xef | 0xfe | 0xff, ..] => Box::new(whole),
         // It has no mark, and looking for one would wait for three bytes.
         _ => return Ok(Box::new(whole)),
@@ -44,15 +38,24 @@ pub(super) fn decode(mut raw: Reader) -> Result<Reader> {
 /// Refuses decoded text whose start shows that its lines would be garbage.
 pub(super) fn check_start(text: &[u8]) -> Result<()> {
     const TAR_MAGIC: std::ops::Range<usize> = 256..262;
-    match text {
+    const UTF16: &str =
+        "it has zero bytes, as UTF-16 without a byte-order mark does; save it as UTF-8";
+    let feed = memchr::memchr(b'\n', text).unwrap_or(0);
+    bail!(match text {
+        [b'B', b'Z', b'h', b'1'..=b'9', b'1' | 0x17, ..]
+        | [0xfd, b'7', b'z', b'X', b'Z', ..]
+        | [b'P', b'K', 3, 4, ..] => {
+            "only gzip and zstd are read; pipe it through bzcat, xzcat or unzip -p"
+        }
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => "it is compressed twice",
+        _ if text.starts_with(&bloomline::MAGIC) => "it is a filter, not a list of keys",
         _ if text.get(TAR_MAGIC) == Some(b"\0ustar") => {
-            bail!("it is a tar archive; pipe it through tar -xO")
+            "it is a tar archive; pipe it from tar -xOf FILE"
         }
-        [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => {
-            bail!("it looks like UTF-16 without a byte-order mark; save it as UTF-8")
-        }
-        _ => Ok(()),
-    }
+        [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => UTF16,
+        _ if text.iter().skip(feed.saturating_sub(1)).take(3).any(|&byte| byte == 0) => UTF16,
+        _ => return Ok(()),
+    })
 }
 
 /// One read, tried again if a signal interrupts it.

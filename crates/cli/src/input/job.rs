@@ -6,7 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use indicatif::{HumanCount, ProgressBar};
 
 use super::batch::{Batch, Splitter};
@@ -89,7 +89,7 @@ impl<S: Send + 'static> Job<S> {
         splitter: Splitter,
         state: S,
         work: impl Fn(&Batch<'_>, &mut Turn<'_, S>) -> Result<()> + Send + Sync + 'static,
-    ) -> Self {
+    ) -> Result<Self> {
         let order = Mutex::new(Order {
             next: 0,
             lines: 0,
@@ -103,16 +103,20 @@ impl<S: Send + 'static> Job<S> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let workers = if chunks.are_arguments() { 1 } else { cores.min(MAX_WORKERS) };
         let shared = Arc::new((Mutex::new((chunks, 0)), splitter, work));
-        for _ in 0..workers {
+        for worker in 0..workers {
             let (turns, shared, sender) = (Arc::clone(&turns), Arc::clone(&shared), sender.clone());
-            thread::spawn(move || {
+            let spawned = thread::Builder::new().spawn(move || {
                 let outcome = catch_unwind(AssertUnwindSafe(|| {
                     serve(&shared.0, &shared.1, &turns, &shared.2)
                 }));
                 sender.send(outcome.unwrap_or_else(|_| Err(anyhow!("a worker thread panicked"))))
             });
+            // One can do all the work.
+            if worker == 0 {
+                spawned.context("cannot start a thread")?;
+            }
         }
-        Self { turns, outcome, progress }
+        Ok(Self { turns, outcome, progress })
     }
 
     /// Waits for the end of the input, and gives back the state.

@@ -125,7 +125,7 @@ impl Lists {
         self.protect_from_handle(&Handle::stdout()?, &"standard output")?;
         let splitter = self.splitter(rule, Purpose::Print);
         let chunks = self.chunks(Purpose::Print)?;
-        Ok(Job::start(chunks, splitter, state, work))
+        Job::start(chunks, splitter, state, work)
     }
 
     fn splitter(&self, rule: KeyRule, purpose: Purpose) -> Splitter {
@@ -174,7 +174,7 @@ impl Entries {
     ) -> Result<S> {
         let purpose = if self.skip_invalid { Purpose::StoreValid } else { Purpose::Store };
         let splitter = self.lists.splitter(rule, purpose);
-        Job::start(self.lists.chunks(purpose)?, splitter, state, work).finish()
+        Job::start(self.lists.chunks(purpose)?, splitter, state, work)?.finish()
     }
 }
 

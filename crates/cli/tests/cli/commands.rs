@@ -112,6 +112,14 @@ fn a_bad_number_is_refused_with_its_argument_and_range() {
 }
 
 #[test]
+fn a_small_build_fits_a_limit_on_memory() {
+    let dir = Sandbox::new();
+    dir.write("list", addresses(0..70_000));
+    dir.shell("ulimit -v 200000; MALLOC_ARENA_MAX=1 bloomline build f list").ok();
+    assert_eq!(dir.run("check f list -c").ok(), "70000\n");
+}
+
+#[test]
 fn completions_know_the_commands_and_their_values() {
     let script = Sandbox::new().run("completions bash").ok();
     assert!(script.contains("dedupe") && script.contains("counting"));
@@ -123,7 +131,9 @@ fn the_manual_page_formats_cleanly_and_has_every_option() {
     let ran = dir.shell("bloomline man | groff -man -ww -Tascii -P-cbou");
     assert_eq!(ran.stderr, "");
     let page = ran.ok();
-    for part in ["\nDEDUPE\n", "--if-needed", "bloomline verify download.bloom"] {
+    for part in
+        ["\nDEDUPE\n", "<OUT> <FILTER>...", "--if-needed", "bloomline verify download.bloom"]
+    {
         assert!(page.contains(part), "no {part:?} in {page}");
     }
 }

@@ -36,6 +36,7 @@ fn the_pages_show_real_output() {
         Page::read("other-systems.md", &["console", "rust"]),
         Page::read("redis.md", &["console", "rust"]),
     ] {
+        server.call::<()>(&["FLUSHALL"]);
         let (script, shown) = page.console();
         let script = script.replace("localhost:6379", &address);
         assert_eq!(script.matches("redis://").count(), script.matches(&address).count());

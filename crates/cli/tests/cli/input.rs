@@ -82,8 +82,15 @@ fn what_is_not_a_whole_list_is_refused() {
     dir.run("build g list.bz2").fails("only gzip and zstd");
     dir.feed("build g", b"PK\x03\x04\x14\0").fails("only gzip and zstd");
     dir.feed("build g", b"\xff\xfe\0\0a\0\0\0").fails("UTF-32");
-    dir.feed("build g", b"a\0b\0\n\0").fails("standard input: it looks like UTF-16");
-    dir.feed("build g", b"\0a\0\n").fails("standard input: it looks like UTF-16");
+    for (text, order) in ["ab", "Иван\nПётр\n"].map(|text| [(text, "le"), (text, "be")]).concat()
+    {
+        dir.shell(&format!(
+            "printf '{text}' | iconv -f utf-8 -t utf-16{order} | bloomline build g"
+        ))
+        .fails("standard input: it has zero bytes, as UTF-16");
+    }
+    dir.shell("gzip <f | bloomline build g").fails("it is a filter");
+    dir.shell("gzip <list | gzip | bloomline build g").fails("compressed twice");
     dir.shell("tar -cz list | bloomline build g").fails("it is a tar archive");
     dir.run("build g f").fails("f: it is a filter");
     dir.run("build g .").fails("Is a directory");

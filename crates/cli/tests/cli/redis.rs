@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use test_servers::{Launcher, Page, Server};
+use test_servers::{Launcher, Server};
 
 use crate::support::{Sandbox, addresses, finish};
 
@@ -58,19 +58,6 @@ fn every_command_gives_on_a_server_what_it_gives_in_a_file() {
 }
 
 #[test]
-fn the_docs_commands_print_what_they_show() {
-    let (sandbox, server, _) = start();
-    server.call::<()>(&["ACL", "SETUSER", "app", "on", ">secret", "~*", "+@all"]);
-    let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples");
-    std::os::unix::fs::symlink(samples, sandbox.path("samples")).unwrap();
-    let (script, shown) = Page::read("redis.md", &["console", "rust"]).console();
-    let address = format!("127.0.0.1:{}", server.port());
-    let script = script.replace("localhost:6379", &address);
-    assert_eq!(script.matches("://").count(), script.matches(&address).count());
-    assert_eq!(sandbox.shell(&script).ok(), shown);
-}
-
-#[test]
 fn redissons_filter_is_built_added_to_and_checked_in_bulk_or_by_key() {
     let (sandbox, server, redis) = start();
     let users = &format!("users --format redisson --codec kryo5 {redis}");
@@ -114,6 +101,7 @@ fn a_deduper_waits_for_a_first_build_that_is_still_reading_its_list() {
     let build = sandbox.spawn(&format!("build seen -p 1e-9 {redis}"));
     test_servers::wait_until("it has begun", || server.call(&["HEXISTS", "seen", "owner"]));
     sandbox.run(&format!("check seen -k old {redis}")).fails("first build has not finished");
+    sandbox.run(&format!("build seen mistyped --force {redis}")).fails("mistyped: No such file");
     let mut dedupe = sandbox.spawn(&format!("dedupe --state seen -k old -k new {redis}"));
     let mut notices = BufReader::new(dedupe.stderr.take().unwrap()).lines();
     assert!(notices.next().unwrap().unwrap().contains("waiting for seen to be built"));

@@ -90,6 +90,11 @@ fn a_key_that_the_codec_cannot_take_is_absent_and_leaves_its_batch_alone() {
     filter.insert_many(&[0, 7]).unwrap();
     let keys = ["0", "seven", "7", "8"].map(|key| key.as_bytes().to_vec());
     assert_eq!(answers(&filter, &keys), [true, false, true, false]);
+
+    // One word with every bit set.
+    let full = [&[1, 1, 0, 0, 0, 1][..], &[0xff; 8]].concat();
+    let full = guava::Filter::read(Codec::Long, &full[..]).unwrap();
+    assert_eq!(answers(&full, &keys), [true, false, true, true]);
 }
 
 #[test]
