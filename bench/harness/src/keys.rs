@@ -42,6 +42,13 @@ pub fn url(number: u64, out: &mut Vec<u8>) {
     out.extend_from_slice(b".html");
 }
 
+/// Appends a distinct key of `LEN` bytes, for numbers up to 14 million.
+pub fn sized<const LEN: usize>(number: u64, out: &mut Vec<u8>) {
+    const DIGITS: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    out.resize(out.len() + LEN - 4, b'x');
+    out.extend((0..4).map(|place| DIGITS[(number / 62u64.pow(place) % 62) as usize]));
+}
+
 /// Whether the query at a place is for a member. Half are, in no order that a CPU can predict.
 pub fn is_member(place: u64) -> bool {
     integer(place) & 1 == 0

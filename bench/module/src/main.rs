@@ -7,7 +7,6 @@
 mod arrival;
 mod load;
 mod others;
-mod sized;
 mod targets;
 mod width;
 

@@ -6,7 +6,6 @@ use test_servers::Server;
 
 use crate::arrival::{Arrival, reload};
 use crate::load::{BATCHES, Load, cell};
-use crate::sized::sized;
 
 const ROUNDS: usize = 25;
 
@@ -35,8 +34,8 @@ const CASES: [(&str, Case); 10] = [
     ("Plain", PLAIN),
     ("1,000 keys", Case { len: 1000, capacity: 1000, ..PLAIN }),
     ("10M keys", Case { len: 10_000_000, capacity: 10_000_000, ..PLAIN }),
-    ("Keys of 4 bytes", Case { key: sized::<4>, ..PLAIN }),
-    ("Keys of 2 KB", Case { key: sized::<2048>, sent: 4000, ..PLAIN }),
+    ("Keys of 4 bytes", Case { key: keys::sized::<4>, ..PLAIN }),
+    ("Keys of 2 KB", Case { key: keys::sized::<2048>, sent: 4000, ..PLAIN }),
     ("All hits", Case { is_member: |_| true, ..PLAIN }),
     ("All misses", Case { is_member: |_| false, ..PLAIN }),
     ("Rate 10%", Case { rate: 0.1, ..PLAIN }),

@@ -4,8 +4,6 @@ use harness::shell::{command, output, scratch};
 use harness::{header, keys, seconds};
 use test_servers::Launcher;
 
-use crate::sized::sized;
-
 type Key = fn(u64, &mut Vec<u8>);
 
 /// Each list's name, the numbers of its keys, and their form.
@@ -16,8 +14,8 @@ const LISTS: [(&str, std::ops::Range<u64>, Key); 8] = [
     ("10M", 0..10_000_000, keys::address),
     ("more", 1_000_000..2_000_000, keys::address),
     ("strangers", 2_000_000..3_000_000, keys::address),
-    ("tiny", 0..1_000_000, sized::<4>),
-    ("long", 0..50_000, sized::<2048>),
+    ("tiny", 0..1_000_000, keys::sized::<4>),
+    ("long", 0..50_000, keys::sized::<2048>),
 ];
 
 /// In order: a label, a shell line whose `F` is the filter, and the count that it must print.

@@ -6,8 +6,6 @@ mod calls;
 mod cluster;
 mod commands;
 mod lists;
-#[path = "../../module/src/sized.rs"]
-mod sized;
 mod width;
 
 use harness::keys;

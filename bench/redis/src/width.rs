@@ -6,7 +6,6 @@ use harness::{header, keys, seconds};
 use test_servers::Launcher;
 
 use crate::count;
-use crate::sized::sized;
 
 const ROUNDS: u64 = 10;
 const BATCH: u64 = 1000;
@@ -37,8 +36,8 @@ const CASES: [(&str, Case); 13] = [
     ("Plain", PLAIN),
     ("1,000 keys", Case { len: 1000, ..PLAIN }),
     ("10M keys", Case { len: 10_000_000, ..PLAIN }),
-    ("Keys of 4 bytes", Case { key: sized::<4>, ..PLAIN }),
-    ("Keys of 2 KB", Case { key: sized::<2048>, len: 20_000, ..PLAIN }),
+    ("Keys of 4 bytes", Case { key: keys::sized::<4>, ..PLAIN }),
+    ("Keys of 2 KB", Case { key: keys::sized::<2048>, len: 20_000, ..PLAIN }),
     ("All hits", Case { is_member: |_| true, ..PLAIN }),
     ("All misses", Case { is_member: |_| false, ..PLAIN }),
     ("Rate 10%", Case { rate: 0.1, ..PLAIN }),
