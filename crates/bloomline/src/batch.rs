@@ -1,10 +1,36 @@
 //! Passes over a batch of keys, or over the part of it that is still undecided.
 
-use crate::simd::{Isa, dispatch};
+use crate::simd::{Isa, dispatch, prefetch};
+use crate::{Key, KeyRef};
 
 /// Keys handled at a time: enough to keep the memory busy, few enough that the keys and their
 /// hashes stay in cache between passes.
 pub(crate) const CHUNK: usize = 2048;
+
+/// Keys between asking for one's bytes and reading them.
+const AHEAD: usize = 64;
+
+/// Asks for the bytes of a key some way after `at`, and for the slice beyond it. The CPU's own
+/// prefetcher falls behind while probes crowd the memory. For integers it compiles to nothing.
+#[inline(always)]
+pub(crate) fn prefetch_after<K: Key>(keys: &[K], at: usize) {
+    if let Some(KeyRef::Bytes(bytes)) = keys.get(at + AHEAD).map(K::as_key) {
+        prefetch(bytes.as_ptr());
+        prefetch(keys.as_ptr().wrapping_add(at + 3 * AHEAD));
+    }
+}
+
+/// Each key, after asking the memory for the bytes of later ones.
+#[inline(always)]
+pub fn prefetched<K: Key>(keys: &[K]) -> impl ExactSizeIterator<Item = &K> {
+    keys.iter().enumerate().map(
+        #[inline(always)]
+        |(at, key)| {
+            prefetch_after(keys, at);
+            key
+        },
+    )
+}
 
 /// Hashes each key, with vector instructions if they are integers.
 pub(crate) fn hash_all<K>(keys: &[K], hash: impl Fn(&K) -> u64) -> Vec<u64> {

@@ -1,6 +1,6 @@
 //! A key as the Java value that a codec expects.
 
-use bloomline::engine::classic::prefetched;
+use bloomline::engine::prefetched;
 use bloomline::{Error, Key, KeyRef, KeyRule, Result};
 
 fn invalid(rule: KeyRule, reason: &'static str) -> Error {

@@ -3,6 +3,7 @@
 
 pub mod entries;
 
+pub use crate::batch::prefetched;
 pub use crate::collect::Spool;
 pub use crate::layer::{classic, ribbon};
 pub use crate::memory::Memory;

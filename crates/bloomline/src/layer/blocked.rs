@@ -6,6 +6,7 @@
 use super::lanes::Lanes;
 #[cfg(target_arch = "x86_64")]
 use super::lanes::{avx2, avx512};
+use crate::batch::prefetch_after;
 use crate::hash::{GOLDEN, mix};
 use crate::memory::{BLOCK_BYTES, Block};
 use crate::simd::{Isa, dispatch, out_of_line, prefetch};
@@ -142,18 +143,20 @@ fn pipeline<K: Key>(
     let mut ring = [Group::default(); DEPTH];
     let mut missing = [[0; GROUP]; 2];
 
+    let is_far = len as usize > NEAR_BLOCKS;
+    // Bytes are hashed one by one, and a prefetch between each two is a fifth faster than a burst.
+    // Integers are hashed as a vector, which that would prevent.
+    let is_bytes = matches!(keys.first().map(K::as_key), Some(KeyRef::Bytes(_)));
+
     for step in 0..groups.len() + DEPTH {
-        if let Some(keys) = groups.get(step + DEPTH / 2) {
-            for key in keys {
-                if let KeyRef::Bytes(bytes) = key.as_key() {
-                    prefetch(bytes.as_ptr());
-                }
-            }
-        }
-        if let Some(keys) = groups.get(step) {
+        if let Some(group_keys) = groups.get(step) {
             let mut hashes = [0; GROUP];
-            for (slot, key) in hashes.iter_mut().zip(keys) {
-                *slot = hash(key);
+            for (i, key) in group_keys.iter().enumerate() {
+                hashes[i] = hash(key);
+                if is_far && is_bytes {
+                    prefetch_after(keys, step * GROUP + i);
+                    prefetch(first.wrapping_add(block_index(hashes[i], len as usize)));
+                }
             }
             let group = &mut ring[step % DEPTH];
             for (i, hash) in hashes.into_iter().enumerate() {
@@ -161,7 +164,7 @@ fn pipeline<K: Key>(
                 group.picks[i] = picks(hash);
             }
         }
-        if len as usize > NEAR_BLOCKS && (1..=groups.len()).contains(&step) {
+        if is_far && !is_bytes && (1..=groups.len()).contains(&step) {
             for offset in ring[(step - 1) % DEPTH].offset_bytes {
                 prefetch(first.wrapping_byte_add(offset));
             }

@@ -9,7 +9,6 @@ use std::hint::select_unpredictable;
 
 use crate::simd::{Isa, dispatch, prefetch};
 pub use crate::sizing::classic::keys_behind;
-use crate::{Key, KeyRef};
 
 /// Keys looked up together. Their state must fit the first-level cache.
 const GROUP: usize = 256;
@@ -80,22 +79,6 @@ pub fn contains<S: Scheme>(scheme: &S, bits: &[u8], key: S::Cursor) -> bool {
 #[inline]
 pub fn insert<S: Scheme>(scheme: &S, bits: &mut [u8], key: S::Cursor) -> bool {
     set_all::<S>(bits, positions(scheme, key)) > 0
-}
-
-/// Each key, after asking for the bytes of later ones. The CPU's own prefetcher falls behind while
-/// probes crowd the memory.
-#[inline(always)]
-pub fn prefetched<K: Key>(keys: &[K]) -> impl ExactSizeIterator<Item = &K> {
-    keys.iter().enumerate().map(
-        #[inline(always)]
-        |(at, key)| {
-            prefetch(keys.as_ptr().wrapping_add(at + GROUP));
-            if let Some(KeyRef::Bytes(bytes)) = keys.get(at + GROUP / 4).map(K::as_key) {
-                prefetch(bytes.as_ptr());
-            }
-            key
-        },
-    )
 }
 
 /// [`contains`] for each key, without allocating. Panics unless there is one answer for each.

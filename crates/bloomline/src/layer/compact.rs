@@ -3,10 +3,11 @@
 //! The table may come from a forged file, so whatever it says, a window stays inside the layer.
 
 use super::parity::{OVERREAD_BYTES, Parities};
+use crate::batch::prefetch_after;
 use crate::layer::ribbon::{Equation, GROUP, MAX_COLUMNS, System, WIDTH, check_mask};
 use crate::memory::BLOCK_BYTES;
 use crate::simd::{Isa, dispatch, prefetch};
-use crate::{Key, KeyRef, Result};
+use crate::{Key, Result};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../../docs/compact.md")]
@@ -123,15 +124,11 @@ impl Ribbons {
         dispatch!(isa, lanes => {
             let mut ring = [Probes::default(); DEPTH];
             for step in 0..steps.len() + DEPTH - 1 {
-                for key in steps.get(step + 2).into_iter().flatten() {
-                    if let KeyRef::Bytes(bytes) = key.as_key() {
-                        prefetch(bytes.as_ptr());
-                    }
-                }
-                if let Some(keys) = steps.get(step) {
+                if let Some(step_keys) = steps.get(step) {
                     let mut hashes = [0; STEP];
-                    for (slot, key) in hashes.iter_mut().zip(keys) {
-                        *slot = hash(key);
+                    for (i, key) in step_keys.iter().enumerate() {
+                        prefetch_after(keys, step * STEP + i);
+                        hashes[i] = hash(key);
                     }
                     ring[step % DEPTH].hashes = hashes;
                 }

@@ -3,7 +3,7 @@
 use super::blocked::{self, line_hash};
 use super::counting::Counters;
 use super::{Layer, Lines, Shape, classic};
-use crate::batch::{count, hash_all};
+use crate::batch::{count, hash_all, prefetched};
 use crate::simd::dispatch;
 use crate::{Error, Key, Result};
 
@@ -66,7 +66,7 @@ impl Layer {
                 blocked::insert_many(self.isa, self.memory.blocks_mut(), keys, hash, new);
             }
             Shape::Classic(array) => {
-                let hashes = classic::prefetched(keys).map(hash);
+                let hashes = prefetched(keys).map(hash);
                 classic::insert_many(&array, self.memory.bytes_mut(), hashes, new);
             }
             _ => return self.insert_many(&hash_all(keys, hash), new),

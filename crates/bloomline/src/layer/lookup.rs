@@ -2,7 +2,7 @@
 
 use super::blocked::{self, line_hash};
 use super::{Layer, Shape, classic};
-use crate::batch::{hash_all, refine};
+use crate::batch::{hash_all, prefetched, refine};
 use crate::memory::BLOCK_BYTES;
 use crate::{Key, Result};
 
@@ -55,7 +55,7 @@ impl Layer {
                 blocked::contains_many(self.isa, self.bits(lines), keys, hash, answers);
             }
             Shape::Classic(array) => {
-                let hashes = classic::prefetched(keys).map(hash);
+                let hashes = prefetched(keys).map(hash);
                 classic::contains_many(&array, self.memory.bytes(), hashes, answers);
             }
             Shape::Compact(ribbons) => {
