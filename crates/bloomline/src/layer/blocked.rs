@@ -125,8 +125,8 @@ struct Group {
     picks: [u64; GROUP],
 }
 
-/// Each step hashes one group of keys, prefetches the blocks of the group before it, and probes
-/// those of the oldest group in flight. `answer` says what a probe's result means.
+/// Each step hashes one group of keys, prefetches the blocks of the newest, and probes those of the
+/// oldest group in flight. `answer` says what a probe's result means.
 #[inline(always)]
 fn pipeline<K: Key>(
     first: *const Block,

@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 
 use fearless_simd::prelude::*;
+use percent_encoding::percent_encode_byte;
 use url::{Position, Url};
 
 use super::scan::{WIDTH, masks, with_baseline, within};
@@ -12,8 +13,24 @@ use super::{Reason, idn};
 pub(super) fn normalise<'a>(bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<&'a [u8], Reason> {
     match with_baseline!(simd => normal_len(simd, bytes)) {
         Some(len) => Ok(&bytes[..len]),
+        None if !bytes.is_ascii() && escaping_suffices(bytes, scratch) => Ok(scratch),
         None => in_full(bytes, scratch),
     }
+}
+
+/// Whether the URL is normal once its bytes outside ASCII are escaped, as a link to a page in
+/// another script often is. If so, `scratch` has that form.
+fn escaping_suffices(bytes: &[u8], scratch: &mut Vec<u8>) -> bool {
+    scratch.clear();
+    scratch.reserve(3 * bytes.len());
+    for &byte in bytes {
+        match byte.is_ascii() {
+            true => scratch.push(byte),
+            false => scratch.extend_from_slice(percent_encode_byte(byte).as_bytes()),
+        }
+    }
+    let len = with_baseline!(simd => normal_len(simd, scratch));
+    len.inspect(|&len| scratch.truncate(len)).is_some() && str::from_utf8(bytes).is_ok()
 }
 
 fn in_full<'a>(bytes: &[u8], scratch: &'a mut Vec<u8>) -> Result<&'a [u8], Reason> {
@@ -74,8 +91,19 @@ fn normal_len<S: Simd>(simd: S, url: &[u8]) -> Option<usize> {
                 | run.simd_eq(b'_');
             [!plain, run.simd_eq(b'/'), run.simd_eq(b'.') | run.simd_eq(b'%')]
         });
-        if odd | (dots & (slashes << 1 | after_slash)) != 0 {
-            return Some(path_start + normal_path_len(&url[path_start..])?);
+        let first = |bits: u64| start + bits.trailing_zeros() as usize;
+        let mut dotted = dots & (slashes << 1 | after_slash);
+        // Of the escapes, only %2e is a dot.
+        while dotted != 0 && !matches!(url[first(dotted)..], [b'.', ..] | [_, b'2', ..]) {
+            dotted &= dotted - 1;
+        }
+        if odd | dotted != 0 {
+            let at = first(odd | dotted);
+            return match url[at] {
+                b'#' => str::from_utf8(&url[at..]).is_ok().then_some(at),
+                0x80.. => None,
+                _ => Some(path_start + normal_path_len(&url[path_start..])?),
+            };
         }
         (start, after_slash) = (start + WIDTH, slashes >> 63);
     }
@@ -132,7 +160,8 @@ mod tests {
     fn the_fast_path_agrees_with_the_library_and_a_normal_form_stays() {
         let hosts = "example|.org|.|a|de|a-rather-long-label|-|1|0x|f|192.0.2.1|:80|:443|:8|0|\
                      xn--|xn--bcher-kva.|_|A|@|:|%41|é|[::1]|\\|?|#| ";
-        let paths = "/|page|a-longer-part-of-a-path|.html|.|%2e|%2E|?|=|&|#|%|%20|A|~|'|\\| |\t|é";
+        let paths =
+            "/|page|a-longer-part-of-a-path|.html|.|%2e|%2E|?|=|&|#|%|%20|A|~|'|\\| |\t|é|Я|\u{a0}";
         let ascii = (0..128u8).flat_map(|byte| {
             ["a_b.org/", "a.org/_", "a.org/?_", "a.org/#_"]
                 .map(|rest| format!("http://{}x", rest.replace('_', &char::from(byte).to_string())))
@@ -149,6 +178,14 @@ mod tests {
             fast += usize::from(normal.as_ptr() == url.as_ptr());
         }
         assert!(fast > 30_000, "only {fast} took the fast path");
+    }
+
+    #[test]
+    fn other_scripts_are_escaped_and_stray_bytes_refused() {
+        let scratch = &mut Vec::new();
+        let normal = normalise("http://a.org/é?ü#ß".as_bytes(), scratch);
+        assert_eq!(normal, Ok(&b"http://a.org/%C3%A9?%C3%BC"[..]));
+        assert_eq!(normalise(b"http://a.org/\xe9", scratch), Err("it is not UTF-8"));
     }
 
     #[test]

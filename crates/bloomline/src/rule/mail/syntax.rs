@@ -132,7 +132,10 @@ fn local_part(written: &str) -> Result<Cow<'_, str>, Reason> {
         return Ok(written.into());
     }
     let local = text::fold(written);
-    let needs_quotes = |c: char| c.is_whitespace() || "@<>()[],;:\\\"".contains(c);
+    let needs_quotes = |c: char| match c {
+        '@' | '<' | '>' | '(' | ')' | '[' | ']' | ',' | ';' | ':' | '\\' | '"' => true,
+        _ => c.is_whitespace(),
+    };
     if local.contains(char::REPLACEMENT_CHARACTER) {
         return Err("it is not UTF-8");
     }
