@@ -59,7 +59,8 @@ fn builds() {
 }
 
 /// In order, each with the hundredths of the keys that it is given.
-const COMMANDS: [(&str, u64); 17] = [
+const COMMANDS: [(&str, u64); 19] = [
+    ("cat", 100),
     ("plan -n KEYS", 0),
     ("build scale.bloom --force -n KEYS", 50),
     ("add scale.bloom", 100),
@@ -73,6 +74,7 @@ const COMMANDS: [(&str, u64); 17] = [
     ("allow scale.bloom --list", 0),
     ("check scale.bloom -v", 100),
     ("rebuild scale.bloom -", 100),
+    ("dedupe -n KEYS", 100),
     ("dedupe", 100),
     ("dedupe --state state.bloom", 100),
     ("build copy.bloom --force --keys word", 100),
@@ -85,7 +87,6 @@ fn commands() {
         COMMANDS.map(|(arguments, hundredths)| {
             let keys = millions * MILLION;
             let arguments = arguments.replace("KEYS", &keys.to_string());
-            eprintln!("{arguments}");
             measure(&arguments, blocks(0..keys * hundredths / 100))
         })
     });

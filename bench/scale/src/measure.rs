@@ -16,9 +16,10 @@ pub(crate) struct Run {
     pub(crate) count: Option<u64>,
 }
 
-/// Pipes the blocks to `bloomline ARGUMENTS`. Only a count is kept of its output.
+/// Pipes the blocks to `bloomline ARGUMENTS`, or to `cat`. Only a count is kept of its output.
 pub(crate) fn measure(arguments: &str, blocks: impl Iterator<Item = u64>) -> Run {
-    let mut command = command(&format!("time -q -f %U,%S,%M -o usage bloomline {arguments}"));
+    let program = if arguments == "cat" { "" } else { "bloomline " };
+    let mut command = command(&format!("time -q -f %U,%S,%M -o usage {program}{arguments}"));
     let stdout = if arguments.ends_with(" -c") { Stdio::piped() } else { Stdio::null() };
     let mut printed = String::new();
     let seconds = harness::seconds(|| {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bloomline::{Builder, Filter, KeyRule, Layout};
 use harness::keys;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     Usual,
     FourBytes,

@@ -15,7 +15,7 @@ fn lists(input: Input, rule: KeyRule) -> [String; 2] {
         _ => rule,
     };
     [0, input.keys].map(|start| {
-        let name = format!("width-{shape}-{}-{start}.txt", input.keys);
+        let name = format!("width-{shape}-{:?}-{}-{start}.txt", input.form, input.keys);
         if !scratch().join(&name).exists() {
             let text = input.lines(shape, start..start + input.keys);
             fs::write(scratch().join("partial"), text).unwrap();

@@ -14,10 +14,11 @@ type Part<'a> = (&'a str, fn(Input), &'a [&'a str]);
 fn main() {
     println!("Instruction set: {}", bloomline::instruction_set());
     let parts: [Part<'_>; 3] = [
+        // First, since a process that has been large starts others slowly. The scale race has the
+        // command line at 100M keys.
+        ("commands", commands::race, &["1k", "10M", "4B", "2KB", "Cyrillic", "10%", "1e-9"]),
         ("calls", calls::race, &INPUTS.map(|input| input.name)),
         ("whole", whole::race, &["1k", "100M"]),
-        // The scale race has the command line at 100M keys.
-        ("commands", commands::race, &["1k", "10M", "4B", "2KB", "Cyrillic", "10%", "1e-9"]),
     ];
     let named: Vec<String> = std::env::args().skip(1).collect();
     let is_named = |name: &str| named.iter().any(|named| named == name);
