@@ -73,7 +73,11 @@ impl PyFilter {
     /// `cpython` makes this a method.
     #[inline(always)]
     pub(crate) fn add(&self, key: &Bound<'_, PyAny>) -> PyResult<bool> {
-        self.change(key, Journaled::insert)
+        self.change(
+            key,
+            #[inline(always)]
+            |filter, key| filter.insert(key),
+        )
     }
 
     fn insert(&self, py: Python<'_>, part: Part<'_>) -> PyResult<()> {

@@ -11,7 +11,11 @@ use crate::cpython::{utf8, word};
 /// The key that an object stands for. Its bytes are immutable, so they may be read without the GIL.
 #[inline(always)]
 pub(crate) fn of<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<KeyRef<'a>> {
-    common(object).map_or_else(|| rare(object), Ok)
+    // Not `map_or_else`, which passes the common key through memory and stalls reading it back.
+    Ok(match common(object) {
+        Some(key) => key,
+        None => rare(object)?,
+    })
 }
 
 /// The key of a plain `str`, `int` or `bytes` that is one. With no error to carry, it stays in
