@@ -81,14 +81,20 @@ const COMMANDS: [(&str, u64); 19] = [
     ("spell copy.bloom", 100),
 ];
 
+/// Every command once, since each leaves the file that the next one needs.
+fn round(keys: u64) -> [Run; COMMANDS.len()] {
+    let _ = fs::remove_file(scratch().join("state.bloom"));
+    COMMANDS.map(|(arguments, hundredths)| {
+        measure(&arguments.replace("KEYS", &keys.to_string()), blocks(0..keys * hundredths / 100))
+    })
+}
+
 fn commands() {
     let [small, large] = [10, 100].map(|millions| {
-        let _ = fs::remove_file(scratch().join("state.bloom"));
-        COMMANDS.map(|(arguments, hundredths)| {
-            let keys = millions * MILLION;
-            let arguments = arguments.replace("KEYS", &keys.to_string());
-            measure(&arguments, blocks(0..keys * hundredths / 100))
-        })
+        let rounds = [(); 3].map(|()| round(millions * MILLION));
+        let runs = |at| rounds.iter().map(move |round: &[Run; COMMANDS.len()]| round[at]);
+        let fastest = |at| runs(at).min_by(|a: &Run, b| a.seconds.total_cmp(&b.seconds)).unwrap();
+        Vec::from_iter((0..COMMANDS.len()).map(fastest))
     });
     header(
         "Each command at 10M and 100M keys",

@@ -7,6 +7,7 @@ use harness::shell::{command, scratch};
 
 use crate::stream;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Run {
     pub(crate) seconds: f64,
     /// In the command and in the kernel on its behalf, but not in making its input.
