@@ -16,7 +16,7 @@ pub(crate) struct Exceptions {
     /// By the epoch of their removal, so that they expire with the bits that they hide.
     removed: BTreeMap<u64, HashSet<Digest, ByDigest>>,
     allowed: HashMap<Digest, OwnedKey, ByDigest>,
-    /// Removals since the last rebuild.
+    /// Removals since the last rebuild. It errs high once removed keys are added again.
     pub(crate) recent_removals: u64,
     screen: Option<Screen>,
 }
@@ -107,7 +107,9 @@ impl Exceptions {
     /// answered "no" whatever the layers said.
     pub(crate) fn revive(&mut self, digest: Digest) -> bool {
         let was_removed = self.removed.values_mut().any(|removed| removed.remove(&digest));
-        self.recent_removals = self.recent_removals.saturating_sub(was_removed.into());
+        if was_removed {
+            self.cap_recent_removals();
+        }
         was_removed || self.is_allowed(digest)
     }
 
@@ -125,8 +127,13 @@ impl Exceptions {
 
     pub(crate) fn retain_removed(&mut self, mut keep: impl FnMut(Digest) -> bool) {
         self.removed.values_mut().for_each(|removed| removed.retain(|&digest| keep(digest)));
-        self.recent_removals = self.recent_removals.min(self.removed_len() as u64);
+        self.cap_recent_removals();
         self.rescreen();
+    }
+
+    /// A forgotten removal may have been an old one, so it cannot just be taken off.
+    fn cap_recent_removals(&mut self) {
+        self.recent_removals = self.recent_removals.min(self.removed_len() as u64);
     }
 
     /// Forgets removals that are older than every live generation.

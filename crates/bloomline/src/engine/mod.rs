@@ -2,7 +2,9 @@
 //! needs none of them.
 
 pub mod entries;
+mod removals;
 
+pub use self::removals::Removals;
 pub use crate::batch::prefetched;
 pub use crate::collect::Spool;
 pub use crate::layer::{classic, ribbon};

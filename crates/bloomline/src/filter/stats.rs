@@ -2,6 +2,8 @@
 
 use crate::Filter;
 use crate::batch::{CHUNK, count};
+use crate::engine::Removals;
+use crate::hash::Digest;
 use crate::rule::{Class, MAX_GROUP_PROBES};
 use crate::stack::Stack;
 
@@ -35,14 +37,23 @@ impl Filter {
     /// generation that it came in.
     pub fn len(&self) -> u64 {
         let now = self.now();
-        let removed: Vec<u64> = self.exceptions.removed().map(|digest| digest.hash).collect();
-        let mut hidden = vec![false; removed.len()];
-        for (hashes, hidden) in removed.chunks(CHUNK).zip(hidden.chunks_mut(CHUNK)) {
-            for class in Class::ALL {
-                self.generations.mark_held(now, class, hashes, hidden);
+        let held = |word: fn(Digest) -> u64| {
+            let hashes: Vec<u64> = self.exceptions.removed().map(word).collect();
+            let mut held = vec![false; hashes.len()];
+            for (hashes, held) in hashes.chunks(CHUNK).zip(held.chunks_mut(CHUNK)) {
+                for class in Class::ALL {
+                    self.generations.mark_held(now, class, hashes, held);
+                }
             }
-        }
-        self.added(now).saturating_sub(count(&hidden) as u64)
+            count(&held) as u64
+        };
+        let removals = Removals {
+            all: self.exceptions.removed_len() as u64,
+            recent: self.exceptions.recent_removals,
+            held: held(|digest| digest.hash),
+            decoys_held: held(|digest| digest.check),
+        };
+        self.added(now).saturating_sub(removals.members())
     }
 
     /// Whether [`len`](Self::len) is zero.

@@ -82,6 +82,27 @@ fn a_rebuild_frees_bits_and_remembers_only_the_removals_that_matter() {
 }
 
 #[test]
+fn removed_strangers_do_not_make_a_filter_look_empty() {
+    let mut filter = filled(Layout::Classic, 1000, 0.1);
+    (10_000..40_000).for_each(|key| _ = filter.remove(key));
+    for _before_and_after_a_rebuild in 0..2 {
+        assert!(filter.len() > 900, "{}", filter.len());
+        assert!(matches!(filter.rebuild(&ints(0..100)), Err(Error::ShortList { .. })));
+        filter.rebuild(&ints(0..1000)).unwrap();
+    }
+}
+
+#[test]
+fn adding_back_an_old_removal_does_not_hide_a_new_one_from_the_count() {
+    let mut filter = filled(Layout::Blocked, 100, 1e-6);
+    filter.remove(0);
+    filter.rebuild(&ints(0..100)).unwrap();
+    filter.remove(1);
+    filter.insert(0).unwrap();
+    assert_eq!(filter.len(), 99);
+}
+
+#[test]
 fn a_short_list_is_refused_unless_forced() {
     let mut filter = filled(Layout::Blocked, 1000, 1e-6);
     let short = ints(0..499).repeat(3);

@@ -13,7 +13,7 @@ use super::manifest::{Design, Manifest};
 use super::plan::{Count, Part};
 use super::settings::{Settings, ShardKind};
 use super::shard::Shard;
-use super::stats::hidden;
+use super::stats::live;
 use super::swap::{Mode, POLL, Swap, oust_if_dead};
 use super::{Sharded, WINDOW, carry};
 use crate::client::{Request, on};
@@ -145,11 +145,10 @@ impl Build {
         let Some(old) = old else { return Ok(()) };
         for (shard, counts) in old.shards.iter().zip(old.counts().await?) {
             // A rebuild must be able to restore bits that the server has lost.
-            let hidden = match hidden(shard).await {
-                Err(Error::Lost { .. }) => counts.removed,
-                hidden => hidden?,
+            self.live += match live(shard, &counts).await {
+                Err(Error::Lost { .. }) => counts.keys.saturating_sub(counts.recent),
+                live => live?,
             };
-            self.live += counts.keys.saturating_sub(hidden);
         }
         self.list.removed = old.removed().await?.into_iter().map(|(digest, _)| digest).collect();
         Ok(())

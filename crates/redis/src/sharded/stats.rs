@@ -1,6 +1,7 @@
 //! What a sharded filter can say about itself.
 
 use bloomline::Hasher;
+use bloomline::engine::Removals;
 
 use super::entry::Allowed;
 use super::generation::{PARALLEL_BULK, at_most};
@@ -84,10 +85,18 @@ fn needs_rebuild(view: &View, counts: &[Counts]) -> bool {
         || view.generation.shards.iter().zip(counts).any(has_grown)
 }
 
-/// The removed entries that the bits hold.
-pub(super) async fn hidden(shard: &Shard) -> Result<u64> {
+/// The entries that were added to a shard and are not removed.
+pub(super) async fn live(shard: &Shard, counts: &Counts) -> Result<u64> {
     let removed = shard.removed().await?;
-    Ok(shard.holds(&removed).await?.into_iter().map(u64::from).sum())
+    let decoys: Vec<_> = removed.iter().map(|&[hash, check]| [check, hash]).collect();
+    let count = |held: Vec<bool>| held.into_iter().map(u64::from).sum();
+    let removals = Removals {
+        all: removed.len() as u64,
+        recent: counts.recent,
+        held: count(shard.holds(&removed).await?),
+        decoys_held: count(shard.holds(&decoys).await?),
+    };
+    Ok(counts.keys.saturating_sub(removals.members()))
 }
 
 async fn measure(view: View) -> Result<Stats> {
@@ -95,8 +104,8 @@ async fn measure(view: View) -> Result<Stats> {
     let (design, shards) = (&generation.design, &generation.shards);
     let measures = at_most(PARALLEL_BULK, shards.iter().map(Shard::measure));
     let measures = measures.await?;
-    let hidden = at_most(PARALLEL_BULK, shards.iter().map(hidden));
-    let hidden: u64 = hidden.await?.into_iter().sum();
+    let live = shards.iter().zip(&counts).map(|(shard, counts)| live(shard, counts));
+    let live = at_most(PARALLEL_BULK, live).await?;
     let rates = measures.iter().enumerate().map(|(index, (_, rate))| {
         let probes = [1, view.levels.len()][generation.class_of(index)];
         Some((*rate)? * probes as f64 / f64::from(shards[index].part.shards))
@@ -107,7 +116,7 @@ async fn measure(view: View) -> Result<Stats> {
         kind: design.kind,
         shards: shards.len(),
         capacity: design.capacity,
-        estimated_keys: sum(|counts| counts.keys).saturating_sub(hidden),
+        estimated_keys: live.into_iter().sum(),
         rate: design.rate,
         estimated_rate: rates.sum(),
         bytes: measures.iter().map(|(bytes, _)| bytes).sum(),

@@ -109,9 +109,10 @@ end
 local function done()
   if more_allowed ~= 0 then redis.call('HINCRBY', state, 'allowed', more_allowed) end
   if more_removed ~= 0 then
-    redis.call('HINCRBY', state, 'removed', more_removed)
-    if action ~= 'keep' and redis.call('HINCRBY', state, 'recent', more_removed) < 0 then
-      redis.call('HSET', state, 'recent', 0)
+    local left = redis.call('HINCRBY', state, 'removed', more_removed)
+    -- A forgotten removal may have been an old one, so it cannot just be taken off.
+    if action ~= 'keep' and redis.call('HINCRBY', state, 'recent', math.max(more_removed, 0)) > left then
+      redis.call('HSET', state, 'recent', left)
     end
   end
   return {'done', table.concat(codes)}
