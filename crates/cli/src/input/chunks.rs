@@ -94,7 +94,8 @@ impl Chunks {
             chunk.starts_list = !list.is_started;
             let filled = list.fill(chunk);
             if chunk.starts_list {
-                check_start(chunk.text()).context(Arc::clone(&list.name))?;
+                check_start(&[chunk.text(), &list.partial].concat())
+                    .context(Arc::clone(&list.name))?;
             }
             match (filled, &mut self.tables) {
                 (Ok(()), Some(tables)) => list.keep_whole_records(chunk, tables)?,

@@ -13,7 +13,7 @@ const MAGIC_BYTES: usize = 4;
 // `niffler` would do this, but it takes any text that starts with "BZ" for bzip2, does not know
 // the frame that `pzstd` starts with, and waits for five bytes that a live pipe may never send.
 pub(super) fn decode(mut raw: Reader) -> Result<Reader> {
-    let (mut start, mut buffer) = (Vec::new(), [0; 64]);
+    let (mut start, mut buffer) = (Vec::new(), [0; 4096]);
     // No such magic has a line feed.
     while start.len() < MAGIC_BYTES && !start.contains(&b'\n') {
         match read(&mut raw, &mut buffer)? {
@@ -38,22 +38,26 @@ pub(super) fn decode(mut raw: Reader) -> Result<Reader> {
 /// Refuses decoded text whose start shows that its lines would be garbage.
 pub(super) fn check_start(text: &[u8]) -> Result<()> {
     const TAR_MAGIC: std::ops::Range<usize> = 256..262;
-    const UTF16: &str =
-        "it has zero bytes, as UTF-16 without a byte-order mark does; save it as UTF-8";
-    let feed = memchr::memchr(b'\n', text).unwrap_or(0);
+    const ZEROS: &str = "it has zero bytes, as UTF-16 without a byte-order mark does; save it as \
+                         UTF-8, or if zeros end its keys, pipe it through tr '\\0' '\\n'";
+    // In UTF-16 the first few may be halves of characters, such as U+4E0A.
+    let mut feeds = memchr::memchr_iter(b'\n', text).take(16);
+    let is_beside_zero = |at: usize| text.iter().take(at + 2).skip(at.max(1) - 1).any(|&b| b == 0);
     bail!(match text {
         [b'B', b'Z', b'h', b'1'..=b'9', b'1' | 0x17, ..]
         | [0xfd, b'7', b'z', b'X', b'Z', ..]
+        | [0x5d, 0, 0, ..]
+        | [0x04, 0x22, 0x4d, 0x18, ..]
         | [b'P', b'K', 3, 4, ..] => {
-            "only gzip and zstd are read; pipe it through bzcat, xzcat or unzip -p"
+            "only gzip and zstd are read; pipe it through bzcat, xzcat, lz4cat or unzip -p"
         }
         [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => "it is compressed twice",
         _ if text.starts_with(&bloomline::MAGIC) => "it is a filter, not a list of keys",
         _ if text.get(TAR_MAGIC) == Some(b"\0ustar") => {
             "it is a tar archive; pipe it from tar -xOf FILE"
         }
-        [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => UTF16,
-        _ if text.iter().skip(feed.saturating_sub(1)).take(3).any(|&byte| byte == 0) => UTF16,
+        [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => ZEROS,
+        _ if feeds.any(is_beside_zero) => ZEROS,
         _ => return Ok(()),
     })
 }

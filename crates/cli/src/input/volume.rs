@@ -1,5 +1,7 @@
 //! How many keys a command has before it, so that a backend can choose how to take them.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
@@ -27,7 +29,7 @@ impl Volume {
 }
 
 impl Lists {
-    /// Fails at once, not an hour in, if a list is missing.
+    /// Fails at once, not an hour in, if a list is missing or cannot be read.
     pub(crate) fn volume(&self) -> Result<Volume> {
         if !self.keys.is_empty() {
             return Ok(Volume::Arguments);
@@ -43,5 +45,8 @@ fn file_len(path: &Path) -> Result<Option<u64>> {
         true => Handle::stdin()?.as_file().metadata()?,
         false => named(path, path.metadata())?,
     };
+    if !is_stdin(path) && (found.is_file() || found.is_dir()) {
+        named(path, File::open(path).and_then(|mut file| file.read(&mut [0])))?;
+    }
     Ok(found.is_file().then_some(found.len()))
 }

@@ -82,8 +82,11 @@ fn what_is_not_a_whole_list_is_refused() {
     dir.run("build g list.bz2").fails("only gzip and zstd");
     dir.feed("build g", b"PK\x03\x04\x14\0").fails("only gzip and zstd");
     dir.feed("build g", b"\xff\xfe\0\0a\0\0\0").fails("UTF-32");
-    for (text, order) in ["ab", "Иван\nПётр\n"].map(|text| [(text, "le"), (text, "be")]).concat()
-    {
+    dir.feed("build g", b"\x04\x22\x4d\x18\x64\x40").fails("lz4cat");
+    dir.feed("build g", b"\x5d\0\0\x80\0").fails("xzcat");
+    dir.feed("build g", "one\0two\0").fails("tr '\\0' '\\n'");
+    let texts = ["ab", "Иван\nПётр\n", "Иванов Иван Иванович\nПётр", "上海市\n北京市\n"];
+    for (text, order) in texts.map(|text| [(text, "le"), (text, "be")]).concat() {
         dir.shell(&format!(
             "printf '{text}' | iconv -f utf-8 -t utf-16{order} | bloomline build g"
         ))
