@@ -44,6 +44,11 @@ pub(super) fn matches(
 pub(super) fn spell(stored: &[u8]) -> Vec<u8> {
     match network::spell(stored) {
         Some(text) => text.into_bytes(),
+        // A list would take it for a comment.
+        None if stored.starts_with(b"#") => {
+            let (local, host) = stored.split_at(stored.iter().take_while(|&&b| b != b'@').count());
+            [b"\"", local, b"\"", host].concat()
+        }
         None if stored.iter().any(|byte| b"@.".contains(byte)) => stored.to_vec(),
         None => [b"@", stored].concat(),
     }

@@ -98,6 +98,10 @@ fn bare(text: &str) -> Result<Reading<'_>, Reason> {
     let (written, host) = text.rsplit_once('@').unwrap_or(("", text));
     let local = local_part(written)?;
     let is_everyone = matches!(&*local, "" | "*");
+    // A sender may choose such a name, so a lookup still goes on to its domain.
+    let is_awkward =
+        local.strip_prefix('"').is_some_and(|rest| rest.matches(['"', '#', ';']).count() > 1);
+    let doubt = is_awkward.then_some("the quoted part before its @ has a quote, # or ; in it");
 
     let literal = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
     let literal = literal.map_or(host, |inner| strip_prefix(inner, "ipv6:").unwrap_or(inner));
@@ -108,7 +112,7 @@ fn bare(text: &str) -> Result<Reading<'_>, Reason> {
             IpAddr::V4(address) => format!("{local}@[{address}]"),
             IpAddr::V6(address) => format!("{local}@[ipv6:{address}]"),
         };
-        return Ok((Parsed::Address { text: text.into(), literal: Some(network) }, None));
+        return Ok((Parsed::Address { text: text.into(), literal: Some(network) }, doubt));
     }
     if is_everyone {
         let name = domain(host.strip_prefix("*.").or(host.strip_prefix('.')).unwrap_or(host))?;
@@ -120,7 +124,7 @@ fn bare(text: &str) -> Result<Reading<'_>, Reason> {
     let name = domain(host)?;
     let is_normal = local == written && name == host;
     let text = if is_normal { text.into() } else { format!("{local}@{name}").into() };
-    Ok((Parsed::Address { text, literal: None }, None))
+    Ok((Parsed::Address { text, literal: None }, doubt))
 }
 
 /// Folded, and quoted only if it has to be.
@@ -143,9 +147,6 @@ fn local_part(written: &str) -> Result<Cow<'_, str>, Reason> {
     match quoted {
         _ if local.contains(char::is_control) || local.is_empty() != written.is_empty() => {
             Err("the part before its @ has an invisible character in it")
-        }
-        Some(inner) if inner.contains(['"', '#', ';']) && inner.contains(needs_quotes) => {
-            Err(UNKNOWN)
         }
         Some(inner) if inner.contains(needs_quotes) || matches!(inner, "" | "*") => Ok(local),
         Some(inner) => Ok(inner.to_owned().into()),

@@ -93,6 +93,7 @@ fn what_lists_and_headers_hold_has_these_normal_forms() {
     let others = [
         ("B.o.b+Tag#1@example.org", "b.o.b+tag#1@example.org"),
         ("\"Bob Doe\"@example.org", "\"bob doe\"@example.org"),
+        ("\"#Bob\"@example.org", "\"#bob\"@example.org"),
         ("JOSÉ@Bücher.example", "josé@xn--bcher-kva.example"),
         ("bob@192.0.2.1", "bob@[192.0.2.1]"),
         ("bob@[IPv6:2001:DB8:0::1]", "bob@[ipv6:2001:db8::1]"),
@@ -131,12 +132,19 @@ fn what_could_be_misread_is_refused() {
         "more than one",
         &["A <a@example.org>, B <b@example.org>", "a@example.org, B <b@example.org>"],
     );
+    assert_refused(KeyRule::Mail, "quoted part", &["\"a;b\"@example.org"]);
     assert_refused(KeyRule::Mail, "a comment", &["spam.example # from <ann@example.org>"]);
 }
 
 #[test]
 fn a_senders_name_does_not_hide_the_address() {
-    let senders = ["ann@example.org <x@spam.example>", "example.org #1 <x@spam.example> (ann)"];
+    let senders = [
+        "ann@example.org <x@spam.example>",
+        "example.org #1 <x@spam.example> (ann)",
+        r#""a;b"@spam.example"#,
+        r#""a\"b"@spam.example"#,
+        r#""a #b"@spam.example"#,
+    ];
     assert_answers(
         &mail().build_from(&LIST).unwrap(),
         &senders,
