@@ -103,7 +103,9 @@ impl Head {
         };
         self.code(LAYOUT_CODES, layout);
         self.put(fields);
-        self.put([layer.capacity, layer.rate.to_bits(), layer.room]);
+        // Decrements free too much if the file that this came from overstated the room.
+        let room = layer.room.min(layer.shape.room(layer.capacity));
+        self.put([layer.capacity, layer.rate.to_bits(), room]);
     }
 
     fn allow_list(&mut self, filter: &Filter) {

@@ -110,6 +110,20 @@ fn an_absurd_header_with_a_good_checksum_is_refused_or_harmless() {
 }
 
 #[test]
+fn a_counting_filter_whose_header_overstates_its_room_can_be_saved_after_a_decrement() {
+    let mut filter = builder(Layout::Counting, 0.01).capacity(100).build().unwrap();
+    let empty = filter.to_bytes();
+    filter.insert("a").unwrap();
+    // Adding changes only this field of the head.
+    let bytes = filter.to_bytes();
+    let room = (0..).step_by(8).find(|&at| bytes[at..at + 8] != empty[at..at + 8]).unwrap();
+    let all = u64::from_le_bytes(empty[room..room + 8].try_into().unwrap());
+    let mut filter = Filter::from_bytes(&forge(&bytes, room, all)).unwrap();
+    assert!(filter.decrement("a").unwrap());
+    assert!(filter.to_bytes() == empty);
+}
+
+#[test]
 fn a_view_answers_as_the_filter_does() {
     let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     for &layout in Layout::ALL {
