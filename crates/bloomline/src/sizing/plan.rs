@@ -108,6 +108,7 @@ impl Plan {
     pub(crate) fn next_layer(&self, capacity: u64, rate: f64) -> Option<(u64, f64)> {
         let (capacity, rate) = match capacity {
             0 => (self.capacity, self.first_rate()),
+            _ if !self.grows() => return None,
             _ => (
                 capacity.min(self.max_keys().saturating_sub(capacity)),
                 (self.layers_rate() - rate) * GROWTH_SHARE,

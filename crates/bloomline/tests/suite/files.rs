@@ -124,6 +124,21 @@ fn a_counting_filter_whose_header_overstates_its_room_can_be_saved_after_a_decre
 }
 
 #[test]
+fn a_fixed_filter_never_grows_whatever_capacity_its_header_claims() {
+    // One that was made to grow has some of its rate left for a second layer.
+    let bytes = builder(Layout::Blocked, 0.01).capacity(77).build().unwrap().to_bytes();
+    let fields = (0..bytes.len()).step_by(8);
+    let capacities: Vec<_> =
+        fields.filter(|&at| bytes[at..at + 8] == 77u64.to_le_bytes()).collect();
+    let fix_at_1000 = |bytes: Vec<u8>, &at| forge(&forge(&bytes, at, 1000), at - 16, 1);
+    // The filter's plan, and that for its keys.
+    let forged = capacities[..2].iter().fold(bytes, fix_at_1000);
+    let mut filter = Filter::from_bytes(&forged).unwrap();
+    assert!(matches!(filter.insert_many(&ints(0..150)), Err(Error::Full { .. })));
+    assert_holds(&Filter::from_bytes(&filter.to_bytes()).unwrap(), 0..77);
+}
+
+#[test]
 fn a_view_answers_as_the_filter_does() {
     let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     for &layout in Layout::ALL {
