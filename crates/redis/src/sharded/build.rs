@@ -144,13 +144,14 @@ impl Build {
         self.heartbeat = Heartbeat::start(&self.swap)?;
         let Some(old) = old else { return Ok(()) };
         for (shard, counts) in old.shards.iter().zip(old.counts().await?) {
+            let removed = shard.removed().await?;
             // A rebuild must be able to restore bits that the server has lost.
-            self.live += match live(shard, &counts).await {
+            self.live += match live(shard, &counts, &removed).await {
                 Err(Error::Lost { .. }) => counts.keys.saturating_sub(counts.recent),
                 live => live?,
             };
+            self.list.removed.extend(removed);
         }
-        self.list.removed = old.removed().await?.into_iter().map(|(digest, _)| digest).collect();
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use bloomline::Hasher;
 use bloomline::engine::Removals;
 
-use super::entry::Allowed;
+use super::entry::{Allowed, Digest};
 use super::generation::{PARALLEL_BULK, at_most};
 use super::settings::ShardKind;
 use super::shard::{Counts, Shard};
@@ -86,14 +86,13 @@ fn needs_rebuild(view: &View, counts: &[Counts]) -> bool {
 }
 
 /// The entries that were added to a shard and are not removed.
-pub(super) async fn live(shard: &Shard, counts: &Counts) -> Result<u64> {
-    let removed = shard.removed().await?;
+pub(super) async fn live(shard: &Shard, counts: &Counts, removed: &[Digest]) -> Result<u64> {
     let decoys: Vec<_> = removed.iter().map(|&[hash, check]| [check, hash]).collect();
     let count = |held: Vec<bool>| held.into_iter().map(u64::from).sum();
     let removals = Removals {
         all: removed.len() as u64,
         recent: counts.recent,
-        held: count(shard.holds(&removed).await?),
+        held: count(shard.holds(removed).await?),
         decoys_held: count(shard.holds(&decoys).await?),
     };
     Ok(counts.keys.saturating_sub(removals.members()))
@@ -104,7 +103,10 @@ async fn measure(view: View) -> Result<Stats> {
     let (design, shards) = (&generation.design, &generation.shards);
     let measures = at_most(PARALLEL_BULK, shards.iter().map(Shard::measure));
     let measures = measures.await?;
-    let live = shards.iter().zip(&counts).map(|(shard, counts)| live(shard, counts));
+    let live = shards
+        .iter()
+        .zip(&counts)
+        .map(|(shard, counts)| async move { live(shard, counts, &shard.removed().await?).await });
     let live = at_most(PARALLEL_BULK, live).await?;
     let rates = measures.iter().enumerate().map(|(index, (_, rate))| {
         let probes = [1, view.levels.len()][generation.class_of(index)];
