@@ -64,10 +64,14 @@ fn a_file_cut_anywhere_or_with_any_byte_changed_is_refused() {
     }
 }
 
+fn field(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(bytes[at..at + 8].try_into().unwrap())
+}
+
 /// Sets one field of the prefix or the head, and makes the seal fit.
 fn forge(bytes: &[u8], at: usize, value: u64) -> Vec<u8> {
-    let field = |at: usize| u64::from_le_bytes(bytes[at..at + 8].try_into().unwrap()) as usize;
-    let (head_end, table) = (40 + field(16), bytes.len() - 8 - 8 * field(32)..bytes.len() - 8);
+    let [head_len, segments] = [16, 32].map(|at| field(bytes, at) as usize);
+    let (head_end, table) = (40 + head_len, bytes.len() - 8 - 8 * segments..bytes.len() - 8);
     let mut forged = bytes.to_vec();
     forged[at..at + 8].copy_from_slice(&value.to_le_bytes());
     let seal = xxh3_64(&[&forged[..head_end], &forged[table.clone()]].concat());
@@ -83,7 +87,7 @@ fn an_absurd_header_with_a_good_checksum_is_refused_or_harmless() {
         .clock(|| SystemTime::UNIX_EPOCH);
     for filter in Layout::ALL.iter().map(|&layout| sample(layout)).chain(window.build()) {
         let bytes = filter.to_bytes();
-        let head_end = 40 + u64::from_le_bytes(bytes[16..24].try_into().unwrap()) as usize;
+        let head_end = 40 + field(&bytes, 16) as usize;
         let mut refused = 0;
         for at in (8..head_end - 8).step_by(4) {
             for value in [0, 1, 2, 5, 1 << 31, 16 << 30, 1 << 63, u64::MAX, f64::NAN.to_bits()] {
@@ -116,9 +120,8 @@ fn a_counting_filter_whose_header_overstates_its_room_can_be_saved_after_a_decre
     filter.insert("a").unwrap();
     // Adding changes only this field of the head.
     let bytes = filter.to_bytes();
-    let room = (0..).step_by(8).find(|&at| bytes[at..at + 8] != empty[at..at + 8]).unwrap();
-    let all = u64::from_le_bytes(empty[room..room + 8].try_into().unwrap());
-    let mut filter = Filter::from_bytes(&forge(&bytes, room, all)).unwrap();
+    let room = (0..).step_by(8).find(|&at| field(&bytes, at) != field(&empty, at)).unwrap();
+    let mut filter = Filter::from_bytes(&forge(&bytes, room, field(&empty, room))).unwrap();
     assert!(filter.decrement("a").unwrap());
     assert!(filter.to_bytes() == empty);
 }
@@ -128,8 +131,7 @@ fn a_fixed_filter_never_grows_whatever_capacity_its_header_claims() {
     // One that was made to grow has some of its rate left for a second layer.
     let bytes = builder(Layout::Blocked, 0.01).capacity(77).build().unwrap().to_bytes();
     let fields = (0..bytes.len()).step_by(8);
-    let capacities: Vec<_> =
-        fields.filter(|&at| bytes[at..at + 8] == 77u64.to_le_bytes()).collect();
+    let capacities: Vec<_> = fields.filter(|&at| field(&bytes, at) == 77).collect();
     let fix_at_1000 = |bytes: Vec<u8>, &at| forge(&forge(&bytes, at, 1000), at - 16, 1);
     // The filter's plan, and that for its keys.
     let forged = capacities[..2].iter().fold(bytes, fix_at_1000);
